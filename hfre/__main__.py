@@ -1,0 +1,3 @@
+from hfre.cli import main
+
+main()

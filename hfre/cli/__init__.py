@@ -1,0 +1,61 @@
+"""The `hfre` command. Each subcommand is a function in its own module, imported only when it runs."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import cyclopts
+import transformers
+
+from hfre.errors import InputError
+from hfre.parallel import is_main_process
+
+_COMMANDS = {
+    "extract": "Find triples in text.",
+    "graph": "Merge triples into a graph of facts.",
+    "evaluate": "Score a model on labelled data.",
+    "audit": "Find wrong labels, and suggest better ones.",
+    "align": "Label raw text from a table of facts.",
+    "convert": "Read any known format and write records.",
+    "push": "Upload a model or an extractor to the Hub.",
+}
+_TRAIN_COMMANDS = {
+    "fewshot": "Train a model that extracts new relations from a few examples.",
+    "bags": "Train a neural model on distant labels.",
+    "factor-graph": "Train a factor graph on distant labels.",
+}
+
+
+def build_app() -> cyclopts.App:
+    app = cyclopts.App(
+        name="hfre",
+        help="Turn text into (head, relation, tail) triples, without a labelled corpus.",
+        default_parameter=cyclopts.Parameter(negative=(), consume_multiple=True),
+        result_action="return_none",
+    )
+    train = app.command(cyclopts.App(name="train", help="Train a model."))
+    for name, summary in _COMMANDS.items():
+        app.command(f"hfre.cli.{name}:{name}", name=name, help=summary)
+    for name, summary in _TRAIN_COMMANDS.items():
+        module = f"train_{name.replace('-', '_')}"
+        train.command(f"hfre.cli.{module}:{module}", name=name, help=summary)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Results go to standard output, and all else to standard error. Bad input exits 2 with one message."""
+    log, handler = logging.getLogger("hfre"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO if is_main_process() else logging.ERROR)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        build_app()(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, cyclopts.CycloptsError, OSError) as error:
+        print(f"hfre: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        log.removeHandler(handler)

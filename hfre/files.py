@@ -1,0 +1,59 @@
+"""Writing that is whole or absent, and never replaces the user's work unasked."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hfre.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def refuse_existing(path: PathLike, overwrite: bool) -> None:
+    """Raise if `path` holds something, unless the user asked to replace it."""
+    path = Path(path)
+    taken = any(path.iterdir()) if path.is_dir() else path.is_file()
+    if taken and not overwrite:
+        raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """A temporary folder on the same file system as `folder`, so that a rename out of it is atomic."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+        yield Path(name)
+
+
+@contextmanager
+def whole_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a path to write to. It becomes `path` only if the block ends without an error."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    refuse_existing(path, overwrite)
+    with _scratch(path.parent) as scratch:
+        yield scratch / path.name
+        (scratch / path.name).replace(path)
+
+
+@contextmanager
+def whole_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a folder to fill. Its entries move into `path` only if the block ends without an error.
+
+    Entries of `path` under other names stay. `config.json` moves last, so that a new folder does not pass
+    for a checkpoint before it is one.
+    """
+    path = Path(path)
+    if path.is_file():
+        raise InputError(f"{path} is a file. Name a folder to write.")
+    refuse_existing(path, overwrite)
+    with _scratch(path) as scratch:
+        yield scratch
+        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == "config.json"):
+            if (path / entry.name).is_dir():
+                shutil.rmtree(path / entry.name)
+            entry.replace(path / entry.name)

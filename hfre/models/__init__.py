@@ -1,0 +1,1 @@
+"""The three model families. None imports another."""

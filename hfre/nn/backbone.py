@@ -1,0 +1,25 @@
+"""A Hub encoder as a part of an hfre model."""
+
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
+
+
+def _without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:
+    # No model here reads the pooler, and a parameter without a gradient stops training on several processes.
+    if getattr(backbone, "pooler", None) is not None:
+        backbone.pooler = None
+    return backbone
+
+
+def build_backbone(config: PreTrainedConfig) -> PreTrainedModel:
+    """An encoder with random weights."""
+    return _without_pooler(AutoModel.from_config(config, trust_remote_code=False))
+
+
+def load_backbone(name: str) -> PreTrainedModel:
+    """An encoder with its pre-trained weights, in fp32."""
+    return _without_pooler(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
+
+
+def max_pieces(config: PreTrainedConfig) -> int:
+    """The longest input that is safe for the encoder, special tokens included."""
+    return min(getattr(config, "max_position_embeddings", 514) - 2, 512)  # RoBERTa's positions start at 2

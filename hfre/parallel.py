@@ -1,0 +1,48 @@
+"""Sharing work among the processes that `accelerate launch` starts. With one process, all of it is a plain loop."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from tqdm.auto import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def is_main_process() -> bool:
+    """Whether this is the process that prints and writes."""
+    return int(os.environ.get("RANK", 0)) == 0
+
+
+def progress_bar(description: str | None, total: int | None = None, unit: str = "it") -> tqdm:
+    """A bar on standard error, shown by the main process, on a terminal, for work that takes over a second."""
+    hidden = description is None or not is_main_process()
+    return tqdm(desc=description, total=total, unit=unit, delay=1, leave=False, disable=hidden or None)
+
+
+def shared_map(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str | None = None
+) -> list[Result]:
+    """`[function(item) for item in items]`, each item computed by one process and the whole list returned to all.
+
+    Every process must call it with the same items. Results travel between processes, so keep them off the GPU.
+    """
+    count, rank = process_count(), int(os.environ.get("RANK", 0))
+    mine = range(rank, len(items), count)
+    results = {}
+    with progress_bar(description, len(mine)) as bar:
+        for index in mine:
+            results[index] = function(items[index])
+            bar.update()
+    if count > 1:
+        from accelerate import PartialState
+        from accelerate.utils import gather_object
+
+        PartialState()  # joins the process group
+        results = dict(gather_object(list(results.items())))
+    return [results[index] for index in range(len(items))]

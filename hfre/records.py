@@ -1,0 +1,96 @@
+"""The one record that every reader yields, `extract` writes and training reads."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+NA = "NA"
+"""The relation that denies the task's relations for an ordered pair."""
+
+
+def normalise(name: str) -> str:
+    """The form under which two spellings of a name count as one entity."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _without_none(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Mention:
+    """A span of a record's text: `record.text[start:end] == text`."""
+
+    text: str
+    start: int
+    end: int
+    id: str | None = None
+    type: str | None = None
+
+    @property
+    def entity(self) -> str:
+        """What identifies the entity across records: its id, or else its normalised text."""
+        return self.id or normalise(self.text)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+    def to_dict(self) -> dict[str, Any]:
+        return _without_none(text=self.text, start=self.start, end=self.end, id=self.id, type=self.type)
+
+
+@dataclass(slots=True)
+class Triple:
+    """A directed relation between two mentions. Only `audit` sets `noisy` and `suggested`."""
+
+    head: Mention
+    relation: str
+    tail: Mention
+    score: float | None = None
+    noisy: bool | None = None
+    suggested: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = _without_none(
+            head=self.head.to_dict(), relation=self.relation, tail=self.tail.to_dict(), score=self.score
+        )
+        if self.noisy is not None:
+            fields |= {"noisy": self.noisy, "suggested": self.suggested}
+        return fields
+
+
+@dataclass(slots=True)
+class Record:
+    """A text and its triples.
+
+    `triples` is None for unlabelled text. Labels are partial unless `complete`, which makes every unlisted
+    pair a negative. `entities` lists mentions that need not be in a triple. `meta` passes through untouched.
+    """
+
+    text: str
+    triples: list[Triple] | None = None
+    id: str | None = None
+    entities: list[Mention] = field(default_factory=list)
+    complete: bool = False
+    source: str | None = None
+    meta: Any = None
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """Every distinct span among `entities` and the triples, in text order."""
+        in_triples = [mention for triple in self.triples or () for mention in (triple.head, triple.tail)]
+        by_span = {mention.span: mention for mention in (*in_triples, *self.entities)}
+        return [by_span[span] for span in sorted(by_span)]
+
+    def to_dict(self) -> dict[str, Any]:
+        labelled = self.triples is not None
+        return _without_none(
+            id=self.id,
+            text=self.text,
+            triples=[triple.to_dict() for triple in self.triples or ()] if labelled else None,
+            complete=self.complete if labelled else None,
+            entities=[mention.to_dict() for mention in self.entities] or None,
+            source=self.source,
+            meta=self.meta,
+        )

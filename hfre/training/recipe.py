@@ -1,0 +1,61 @@
+"""What a method tells the training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils.data import Dataset
+
+from hfre.models.base import HfreModel
+
+Batch = dict[str, torch.Tensor]
+
+
+class Batches(Dataset[Batch]):
+    """A round's batches, each collated from its plan only when it is needed."""
+
+    def __init__(self, plans: Sequence[Any], collate: Callable[[Any], Batch]) -> None:
+        self.plans, self.collate = plans, collate
+
+    def __len__(self) -> int:
+        return len(self.plans)
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.collate(self.plans[index])
+
+
+class Recipe(ABC):
+    """Training is a series of rounds. After each, the loop scores the model and saves all that resuming needs.
+
+    Every process calls every method. A batch is the keywords of `model.forward`, which returns the loss.
+    """
+
+    model: HfreModel
+    rounds: int
+    metric: str
+    """The key of `validate`'s result that chooses the checkpoint. Higher is better."""
+    state: dict[str, torch.Tensor]
+    """What must outlive a round besides the model and the optimisers. It is saved and restored with them."""
+    max_grad_norm: float | None = 1.0
+    has_idle_parameters: bool = False
+    """Whether a step may leave a parameter without a gradient, which several processes must then look for."""
+
+    @abstractmethod
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """Called once, with the model on its device."""
+
+    @abstractmethod
+    def batches(self, round_index: int) -> Batches:
+        """The round's batches, the same on every process. They may depend on the seed, the model and `state`."""
+
+    @abstractmethod
+    def validate(self, round_index: int) -> dict[str, float]:
+        """Development scores. A `threshold` among them is stored in the checkpoint.
+
+        A round whose scores lack `metric` is never chosen; if all lack it, the last round is kept.
+        """
+
+    def rate(self, progress: float) -> float:
+        """The share of the peak learning rate at `progress`, which runs from 0 to 1: warm-up, then linear decay."""
+        return min(progress / 0.06, (1 - progress) / 0.94)

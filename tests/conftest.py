@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Set before huggingface_hub is imported. Only the tests that HFRE_DOWNLOADS=1 switches on may download a model.
+os.environ.setdefault("HF_HUB_OFFLINE", "0" if os.environ.get("HFRE_DOWNLOADS") else "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny models gain nothing from threads
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a one-layer random BERT."""
+    from tests.tiny import save_tiny_encoder
+
+    return save_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public corpora that HFRE_DATA names."""
+    if "HFRE_DATA" not in os.environ:
+        pytest.skip("set HFRE_DATA to run the tests on real corpora")
+    return Path(os.environ["HFRE_DATA"])
+
+
+@pytest.fixture
+def run(capsys):
+    """Run an `hfre` command in this process. Returns its exit code, standard output and standard error."""
+    from hfre.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
