@@ -1,1 +1,44 @@
-"""The three model families. None imports another."""
+"""The three model families. None imports another. Importing this package registers them with the Auto classes."""
+
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, PreTrainedConfig
+
+from hfre.errors import InputError
+from hfre.files import PathLike
+from hfre.models.base import HfreModel
+from hfre.nn.devices import pick_device
+from hfre.pretrained import loading
+
+__all__ = ["HfreModel", "load_model"]
+
+_MODELS = {model.config_class.model_type: model for model in ()}
+
+for _model_type, _model in _MODELS.items():
+    AutoConfig.register(_model_type, _model.config_class)
+    AutoModel.register(_model.config_class, _model)
+
+
+def load_model(model: PathLike | HfreModel, device: str | torch.device | None = None, **options: Any) -> HfreModel:
+    """Any hfre checkpoint, from a folder or the Hub, in eval mode. `options` go to `from_pretrained`.
+
+    Without `device`, a checkpoint goes to the best one here, and a model that is already loaded stays where it is.
+    """
+    if isinstance(model, HfreModel):
+        return (model if device is None else model.to(pick_device(device))).eval()
+    if isinstance(model, torch.nn.Module):
+        raise InputError(
+            f"A {type(model).__name__} is not an hfre model. To train one on it, pass it by name as encoder."
+        )
+    target = pick_device(device)
+    with loading(model):
+        config, _ = PreTrainedConfig.get_config_dict(model, **options)
+        if not config:
+            raise OSError("it has no config.json.")
+    if (model_type := config.get("model_type")) not in _MODELS:
+        raise InputError(
+            f"{model} is not an hfre checkpoint: its model type is {model_type!r}. "
+            f"To train an hfre model on it, run `hfre train fewshot --encoder {model}` or `hfre train bags` likewise."
+        )
+    return _MODELS[model_type].from_pretrained(model, **options).to(target)

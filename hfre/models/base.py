@@ -1,13 +1,26 @@
-"""What the three model classes share: a tokenizer that travels with the weights, and strict loading."""
+"""What the three model classes share: a self-contained checkpoint folder, and strict loading."""
 
+import difflib
+import tempfile
+from dataclasses import fields
+from pathlib import Path
 from typing import Any, Self
 
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import cached_file
 
 from hfre.errors import InputError
 from hfre.files import PathLike, whole_folder
+from hfre.hub.cards import write_card
+from hfre.hub.checkpoint import SHIM, TOKENIZER, without_local_paths
+from hfre.hub.upload import upload_folder
+from hfre.pretrained import loading
 
 FORMAT_VERSION = 1
+
+_MAY_HOLD_PATHS = {"encoder", "text_config", "training"}
+_LIBRARY_KEYWORDS = {"num_labels", "name_or_path", "output_attentions", "attn_implementation"}
+_DOWNLOAD_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
 class HfreConfig(PreTrainedConfig):
@@ -16,28 +29,122 @@ class HfreConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
     threshold: float = 0.5
     training: dict[str, Any] | None = None
+    has_tokenizer: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
+        # A saved config also holds what other tools, such as Trainer, have noted on it.
+        if self.transformers_version is None:
+            known = {field.name for field in fields(self)} | _LIBRARY_KEYWORDS
+            for name in kwargs.keys() - known:
+                closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                raise InputError(f"{type(self).__name__} has no option {name!r}. Did you mean {closest!r}?")
+        kwargs.pop("transformers_weights", None)  # it could name a pickle
         if isinstance(backbone := getattr(self, "text_config", None), dict):
             self.text_config = AutoConfig.for_model(**backbone)
         super().__post_init__(**kwargs)
+
+    @classmethod
+    def from_pretrained(cls, name: PathLike, **kwargs: Any) -> Self:
+        return super().from_pretrained(name, **kwargs | {"name_or_path": str(name)})
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
+        name = kwargs.get("name_or_path", "The config")
+        if not config_dict:
+            raise InputError(f"{name} has no config.json. Name a folder that a model was saved to.")
+        if (found := config_dict.get("model_type")) != cls.model_type:
+            raise InputError(
+                f"{name} has the model type {found!r}, not {cls.model_type!r}. Load an hfre checkpoint of any type "
+                "with AutoModel, or start a new model from a backbone with `from_encoder`."
+            )
+        if (version := config_dict.get("format_version", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
+            raise InputError(
+                f"{name} has the checkpoint format {version!r}, and this hfre reads up to {FORMAT_VERSION}. "
+                "Upgrade hfre."
+            )
+        return super().from_dict(config_dict, **kwargs)
+
+    def to_diff_dict(self) -> dict[str, Any]:
+        """What config.json holds. It gets shared, so it names no folder of this machine."""
+        saved = super().to_diff_dict()
+        return saved | {key: without_local_paths(saved[key]) for key in saved.keys() & _MAY_HOLD_PATHS}
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Does nothing, or every later save would copy hfre's source into the checkpoint."""
 
 
 class HfreModel(PreTrainedModel):
     _supports_sdpa = True
     tokenizer: PreTrainedTokenizerBase | None = None
+    _origin: tuple[str, dict[str, Any]] | None = None
 
     @classmethod
     def from_pretrained(cls, name: PathLike, *args: Any, **kwargs: Any) -> Self:
         """Restore a checkpoint and its tokenizer. To start from a backbone, use `from_encoder`."""
-        model, report = super().from_pretrained(name, *args, **kwargs | {"output_loading_info": True})
-        if report["missing_keys"]:
-            raise InputError(f"{name} lacks the weights {sorted(report['missing_keys'])[:3]}.")
-        model.tokenizer = AutoTokenizer.from_pretrained(name)
-        return model
+        name, download = str(name), {key: kwargs[key] for key in _DOWNLOAD_OPTIONS if key in kwargs}
+        strict = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+        with loading(name):
+            model, report = super().from_pretrained(name, *args, **kwargs | strict)
+            _require_every_weight(name, report)
+            model._origin = name, download
+            if model.config.has_tokenizer:
+                if model.checkpoint_file(TOKENIZER) is None:  # transformers would make up an empty vocabulary
+                    raise InputError(f"{name} lacks {TOKENIZER}. Copy or download the whole checkpoint again.")
+                model.tokenizer = AutoTokenizer.from_pretrained(
+                    name, config=model.config, trust_remote_code=False, **download
+                )
+        return (model, report) if kwargs.get("output_loading_info") else model  # type: ignore[return-value]
 
-    def save_pretrained(self, folder: PathLike, **kwargs: Any) -> None:
+    def checkpoint_file(self, file_name: str) -> Path | None:
+        """A file of the checkpoint that this model was loaded from, downloaded if need be; None if it has none such."""
+        if self._origin is None:
+            return None
+        name, download = self._origin
+        with loading(name):
+            path = cached_file(name, file_name, _raise_exceptions_for_missing_entries=False, **download)
+        return None if path is None else Path(path)
+
+    def save_pretrained(self, folder: PathLike, is_main_process: bool = True, **kwargs: Any) -> None:
+        """Write weights, config, tokenizer, model card and shim. A failure leaves the folder as it was."""
+        if kwargs.get("push_to_hub"):
+            raise InputError('To upload a model, call model.push_to_hub("owner/name").')
+        if not self.should_save_on_this_rank(is_main_process):
+            return
+        classes = {"AutoConfig": type(self.config).__name__, "AutoModel": type(self).__name__}
+        self.config.auto_map = {auto: f"{Path(SHIM).stem}.{name}" for auto, name in classes.items()}
+        self.config.has_tokenizer = self.tokenizer is not None
         with whole_folder(folder, overwrite=True) as scratch:
             super().save_pretrained(scratch, **kwargs)
             if self.tokenizer is not None:
                 self.tokenizer.save_pretrained(scratch)
+            # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
+            (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}\n")
+            write_card(scratch, Path(folder))
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Upload the whole checkpoint, and return its address. The repository is private unless `private=False`.
+
+        The options are those of `hfre.hub.upload_folder`.
+        """
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return upload_folder(folder, repo_id, **options)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Does nothing, or every later save would copy hfre's source into the checkpoint."""
+
+
+def _require_every_weight(name: str, report: dict[str, Any]) -> None:
+    faults = {
+        "lacks": sorted(report["missing_keys"]),
+        "has the wrong shape for": sorted(key for key, *_ in report["mismatched_keys"]),
+    }
+    for fault, keys in faults.items():
+        if keys:
+            more = f" and {len(keys) - 1} more" if keys[1:] else ""
+            raise InputError(
+                f"{name} {fault} the weight {keys[0]}{more}, so its weights and its config do not belong together. "
+                "Copy or download the whole checkpoint again."
+            )

@@ -1,0 +1,35 @@
+"""The files of a checkpoint folder, and what must stay out of them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+CONFIG = "config.json"
+CARD = "README.md"
+SHIM = "modeling_hfre.py"
+TOKENIZER = "tokenizer.json"
+EXAMPLES = "examples.jsonl"
+EXTRACTOR_FILES = ("extractor.json", EXAMPLES, "examples.safetensors")
+
+PATTERNS = (
+    *(CONFIG, CARD, SHIM, "LICENSE", "model*.safetensors", "model.safetensors.index.json"),
+    *(TOKENIZER, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("vocab.txt", "vocab.json", "merges.txt", "*.model"),
+    *EXTRACTOR_FILES,
+)
+"""Every name that belongs to a checkpoint. Anything else in its folder is the user's, and stays on their machine."""
+
+LOCAL = ".../"
+"""Stands for the folders of a path on the machine that saved the checkpoint."""
+
+
+def without_local_paths(value: Any) -> Any:
+    """A JSON value in which each path on this machine is cut down to its last part."""
+    if isinstance(value, dict):
+        return {key: without_local_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_local_paths(item) for item in value]
+    # Hub names and Freebase relations hold slashes too, but what precedes their last one is no folder here.
+    if isinstance(value, str) and (folder := os.path.dirname(value)).strip(os.sep) and os.path.isdir(folder):  # noqa: PTH112, PTH120 (never raise)
+        return LOCAL + Path(value).name
+    return value

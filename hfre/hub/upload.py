@@ -1,0 +1,88 @@
+"""Sending a checkpoint folder to the Hub."""
+
+import logging
+from fnmatch import fnmatch
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors
+
+from hfre.errors import InputError
+from hfre.files import PathLike
+from hfre.hub.cards import naming_repository
+from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, PATTERNS
+
+log = logging.getLogger(__name__)
+
+
+def upload_folder(
+    folder: PathLike,
+    repo_id: str,
+    *,
+    private: bool = True,
+    token: str | bool | None = None,
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    revision: str | None = None,
+    create_pr: bool = False,
+) -> str:
+    """Upload a saved model or extractor as one commit, and return the repository's address. `folder` is only read.
+
+    Nothing becomes public unless `private` is False: a repository that is public already is refused without it.
+    """
+    files = _checkpoint_files(Path(folder))
+    api = HfApi(token=token)
+    try:
+        repository = api.create_repo(repo_id, private=private is not False, exist_ok=True)
+        repo_id = repository.repo_id
+        if revision is not None and not revision.startswith("refs/pr/"):
+            api.create_branch(repo_id, branch=revision, exist_ok=True)
+        remote = api.model_info(repo_id, revision=revision)
+        _announce(repo_id, remote.private, private, files)
+        if CARD in files:
+            files[CARD] = naming_repository(Path(folder, CARD).read_text("utf-8"), repo_id).encode()
+        # An earlier upload's examples or shards would be loaded with the new weights.
+        present = {sibling.rfilename for sibling in remote.siblings or ()}
+        stale = sorted(name for name in present - files.keys() - {CARD, "LICENSE"} if _belongs(name))
+        api.create_commit(
+            repo_id,
+            [*(CommitOperationAdd(*file) for file in files.items()), *map(CommitOperationDelete, stale)],
+            commit_message=commit_message or "Upload with hfre",
+            commit_description=commit_description,
+            revision=revision,
+            create_pr=create_pr,
+        )
+    except InputError:
+        raise
+    except Exception as error:  # the client raises its own errors, its HTTP library's, and bare built-in ones
+        raise InputError(f"The upload to {repo_id} failed: {_reason(error)} Nothing local has changed.") from error
+    return str(repository)
+
+
+def _belongs(name: str) -> bool:
+    return "/" not in name and any(fnmatch(name, pattern) for pattern in PATTERNS)
+
+
+def _checkpoint_files(folder: Path) -> dict[str, Path | bytes]:
+    if not ((folder / CONFIG).is_file() and any(folder.glob("model*.safetensors"))):
+        raise InputError(f"{folder} is not a saved model. Name a folder with {CONFIG} and model.safetensors.")
+    names = sorted(entry.name for entry in folder.iterdir())
+    if others := [name for name in names if not _belongs(name)]:
+        log.warning("Not uploading what is no part of the checkpoint: %s.", ", ".join(others))
+    return {name: folder / name for name in names if _belongs(name)}
+
+
+def _announce(repo_id: str, is_private: bool | None, asked_private: bool, files: dict[str, Path | bytes]) -> None:
+    if not is_private and asked_private is not False:
+        raise InputError(f"{repo_id} is public. To upload to it, pass --public (private=False); or choose a new name.")
+    if is_private and asked_private is False:
+        log.warning("%s exists and is private. It stays so until you change that in its settings.", repo_id)
+    if EXAMPLES in files:
+        readers = "those with access to the private repository" if is_private else "anyone"
+        log.warning("The upload holds your example sentences (%s): %s can read them.", EXAMPLES, readers)
+
+
+def _reason(error: Exception) -> str:
+    status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+    if isinstance(error, errors.LocalTokenNotFoundError) or status in (401, 403):
+        return "the Hub refused. Run `hf auth login` with a token that may write there."
+    return " ".join(str(error).split()).rstrip(".") + "."

@@ -1,0 +1,56 @@
+"""One clear error for each way in which a folder or a Hub name fails to load."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import errors
+from safetensors import SafetensorError
+
+from hfre.errors import InputError
+
+
+@contextmanager
+def loading(name: str | os.PathLike[str], kind: str = "model") -> Iterator[None]:
+    """Wrap the `from_pretrained` calls for `name`. `kind` says what the user meant it to be, such as "encoder"."""
+    if Path(name).is_file():
+        raise InputError(f"Cannot load the {kind} {name}: it is a file. Name the folder that holds config.json.")
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"Cannot load the {kind} {name}: {_reason(Path(name), error)}") from error
+
+
+def _reason(path: Path, error: BaseException) -> str:
+    def caused_by(*kinds: type[Exception], link: BaseException | None = error) -> bool:
+        return link is not None and (isinstance(link, kinds) or caused_by(*kinds, link=link.__cause__))
+
+    if caused_by(SafetensorError):
+        return f"its weights are cut short or damaged ({error}). Copy or download it again."
+    if path.is_dir() and not (path / "config.json").exists():
+        return "the folder has no config.json. Name a folder that a model was saved to."
+    if caused_by(errors.GatedRepoError):
+        return "the repository is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if caused_by(errors.HFValidationError):
+        return f"there is no such folder, and a Hub name looks like owner/name.{_suggestion(path)}"
+    if caused_by(errors.RepositoryNotFoundError):
+        return (
+            "there is no such folder, and no such repository on the Hub. "
+            f"Check the spelling; for a private repository, run `hf auth login`.{_suggestion(path)}"
+        )
+    if caused_by(errors.LocalEntryNotFoundError):
+        return (
+            "there is no such folder, it is not in the cache, and the Hub is out of reach or refused. Check the "
+            f"spelling, the connection and HF_HUB_OFFLINE, or copy the model here and name its folder.{_suggestion(path)}"
+        )
+    return str(error).strip().partition("\n")[0]
+
+
+def _suggestion(path: Path) -> str:
+    neighbours = [config.parent.name for config in path.parent.glob("*/config.json")]
+    closest = difflib.get_close_matches(path.name, neighbours, n=1)
+    return f" Did you mean {path.parent / closest[0]}?" if closest else ""
