@@ -1,0 +1,88 @@
+"""What bag models and factor graphs share: they score the relations of a pair of entities that is given to them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import hfre.data
+from hfre.data.bags import Instance
+from hfre.errors import InputError
+from hfre.models.base import HfreModel
+from hfre.nn.devices import Precision
+from hfre.records import NA, Record
+
+
+@dataclass
+class Evidence:
+    """A sentence that supports a relation. `index` is its place in the input, and `score` is its own."""
+
+    index: int
+    text: str
+    score: float
+
+
+@dataclass
+class Prediction:
+    scores: dict[str, float]
+    """Every relation, NA too, best first."""
+    evidence: dict[str, list[Evidence]]
+    """For each relation that reaches the threshold: its best sentence, then the others that reach it alone."""
+
+
+class PairModel(HfreModel):
+    @property
+    def relations(self) -> list[str]:
+        """The columns of `score`."""
+        return [self.config.id2label[index] for index in range(len(self.config.id2label))]
+
+    def score(
+        self, instances: Sequence[Instance], sizes: np.ndarray | None = None, precision: Precision = "auto"
+    ) -> np.ndarray:
+        """Scores from 0 to 1, [bags, relations], computed by this process alone.
+
+        `sizes` cuts `instances` into bags. Without it each is a bag of its own, which gives a sentence's own scores.
+        """
+        raise NotImplementedError
+
+    def predict(self, sentences: Any, threshold: float | None = None, precision: Precision = "auto") -> Prediction:
+        """Score one pair from one sentence, or from a list of them: `{"text": ..., "head": ..., "tail": ...}`."""
+        instances = read_instances([sentences] if isinstance(sentences, dict | Record | Instance) else sentences)
+        if not instances:
+            raise InputError('There is no sentence to score. Give {"text": ..., "head": ..., "tail": ...}.')
+        threshold = self.config.threshold if threshold is None else threshold
+        own = self.score(instances, precision=precision)
+        distinct = list({instance[:5]: instance for instance in instances}.values())
+        scores = (own if len(distinct) == 1 else self.score(distinct, np.array([len(distinct)]), precision))[0]
+
+        prediction, relations = Prediction({}, {}), self.relations
+        for column in np.argsort(-scores, kind="stable"):
+            relation = relations[column]
+            prediction.scores[relation] = float(scores[column])
+            if relation != NA and scores[column] >= threshold:
+                count = max(1, (own[:, column] >= threshold).sum())
+                best = np.argsort(-own[:, column], kind="stable")[:count].tolist()
+                prediction.evidence[relation] = [Evidence(i, instances[i].text, float(own[i, column])) for i in best]
+        return prediction
+
+
+def read_instances(sentences: Iterable[Any]) -> list[Instance]:
+    """Each sentence is an `Instance`, a record with one triple, or a dict with `text`, `head` and `tail`."""
+    sentences = list(sentences)
+    if all(isinstance(sentence, Instance) for sentence in sentences):
+        return sentences
+    instances = []
+    for number, record in enumerate(hfre.data.read_records([_as_record(sentence) for sentence in sentences]), 1):
+        pairs = {(triple.head, triple.tail) for triple in record.triples or ()}
+        if len(pairs) != 1:
+            raise InputError(f"Sentence {number} names {len(pairs)} pairs. Give it one `head` and one `tail`.")
+        instances.append(Instance.of(record, *pairs.pop()))
+    return instances
+
+
+def _as_record(sentence: Any) -> Any:
+    if not isinstance(sentence, dict) or not {"head", "tail"} <= sentence.keys():
+        return sentence
+    triple = {"head": sentence["head"], "relation": NA, "tail": sentence["tail"]}
+    return {"text": sentence.get("text"), "triples": [triple], "meta": sentence.get("meta")}
