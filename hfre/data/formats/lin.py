@@ -1,0 +1,28 @@
+"""Lin's format (NYT-10, GDS): two ids, two names, the relation and the sentence, on one line."""
+
+import re
+
+from hfre.data.mentions import by_names, relation_name
+from hfre.data.tally import BadRow, Tally
+from hfre.data.text import numbered_lines
+from hfre.records import Record, Triple
+
+_END = "###END###"
+rows = numbered_lines
+
+
+def recognises(start: str) -> bool:
+    return bool(re.search(rf"\A[^{{\[].*{_END}\s*$|\A(/?m[./]\w+\s+){{2}}", start, re.MULTILINE))
+
+
+def parse(line: str, tally: Tally) -> Record:
+    fields = line.split("\t", 5)
+    if len(fields) < 6:
+        fields = line.split(None, 5)
+    if len(fields) < 6:
+        raise BadRow(f"{len(fields)} fields, not 6. Give head id, tail id, head, tail, relation and sentence.")
+    head_id, tail_id, head_name, tail_name, relation, sentence = fields
+    text = sentence.rstrip().removesuffix(_END).rstrip()
+    head, tail = by_names(text, head_name, tail_name, tally)
+    head.id, tail.id = head_id or None, tail_id or None
+    return Record(text, [Triple(head, relation_name(relation, tally), tail)])

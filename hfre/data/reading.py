@@ -1,0 +1,185 @@
+"""From any source to records: find the container, recognise the format, parse each row."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from hfre.data.formats import FORMATS, KEYED_FORMATS, TEXT_FORMATS, deepke, records, table
+from hfre.data.labels import read_label_map, with_label_map
+from hfre.data.mentions import shown
+from hfre.data.rows import file_rows, memory_rows
+from hfre.data.tables import Table, is_workbook
+from hfre.data.tally import BadRow, Rows, Tally
+from hfre.data.text import existing_file, read_start
+from hfre.errors import InputError
+from hfre.files import PathLike
+from hfre.records import Record
+
+log = logging.getLogger(__name__)
+
+Source = PathLike | Record | Iterable[Any]
+"""A path, a named source, a `datasets.Dataset`, records or dicts, or a list of any of these."""
+
+
+def read_records(
+    source: Source, *, format: str | None = None, labels: PathLike | None = None, strict: bool = False
+) -> Iterator[Record]:
+    """Yield checked records, with every mention located, from any known format.
+
+    Args:
+        source: A path (`-` is standard input), a named source such as `fewrel:val_wiki`, a `datasets.Dataset`,
+            records or dicts, or a list of any of these.
+        format: A name from `hfre.data.FORMATS`. By default the content tells.
+        labels: A label map, which names numbered relations.
+        strict: Stop at the first bad row, even in an input large enough for a few to be skipped.
+    """
+    format = checked_format(format)
+    found = chain.from_iterable(_read_part(part, format, strict) for part in parts_of(source))
+    return found if labels is None else with_label_map(found, read_label_map(labels))
+
+
+def checked_format(format: str | None) -> str | None:
+    name = format and format.lower().replace("_", "-")
+    if name in (None, "json", "jsonl", "csv", "tsv", "xlsx", "parquet"):  # containers, which the content tells apart
+        return None
+    if name not in FORMATS:
+        raise InputError(f"There is no format {format!r}. Choose from {', '.join(sorted(FORMATS))}.")
+    return name
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def parts_of(source: Source) -> Iterator[Any]:
+    """Split a source into paths and collections of rows."""
+    if is_path(source) or isinstance(source, Mapping) or hasattr(source, "features") or hasattr(source, "itertuples"):
+        yield source
+    elif isinstance(source, Record):
+        yield [source]
+    elif not isinstance(source, Iterable):
+        raise InputError(f"Cannot read {shown(source)}. Pass a path, a Dataset, or a list of records.")
+    else:
+        items = iter(source)
+        for first in items:
+            if is_path(first) or isinstance(first, list) or hasattr(first, "features"):
+                yield from parts_of(first)
+            else:
+                yield chain([first], items)
+
+
+@contextmanager
+def local_path(source: PathLike) -> Iterator[Path]:
+    """A path that can be opened more than once: a pipe is copied, and a named source is downloaded."""
+    path = Path(source).expanduser()
+    if str(source) == "-" or path.is_fifo():
+        with tempfile.NamedTemporaryFile() as copy:
+            if str(source) == "-":
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            yield Path(copy.name)
+    else:
+        yield path if path.is_dir() else existing_file(path)
+
+
+def _read_part(part: Any, format: str | None, strict: bool) -> Iterator[Record]:
+    if not is_path(part):
+        yield from parse_rows(memory_rows(part), Tally("the given records", "row", strict), format)[1]
+        return
+    with local_path(part) as path:
+        tally = Tally("standard input" if str(part) == "-" else part, strict=strict)
+        format, found = read_file(path, tally, format) or _unrecognised(path, tally)
+        count = triples = 0
+        for record in found:
+            count, triples = count + 1, triples + len(record.triples or ())
+            yield record
+        log.info(f"{tally.name}: read {count:,} records with {triples:,} triples ({format} format).")
+
+
+def _unrecognised(path: Path, tally: Tally) -> Any:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder with no brat files. Name the data files in it.")
+    raise InputError(
+        f"{tally.name} is in no known format. A table needs the header text,head,relation,tail; otherwise "
+        f"name the format with --format ({', '.join(sorted(FORMATS))})."
+    )
+
+
+def read_file(path: Path, tally: Tally, format: str | None) -> tuple[str, Iterator[Record]] | None:
+    """A file's format and records, or None if no format fits."""
+    if (
+        path.is_dir()
+        or path.suffix == ".ann"
+        or (format is None and path.with_suffix(".ann").is_file() and path.suffix == ".txt")
+    ):
+        if path.is_dir() and not any(path.rglob("*.ann")):
+            return None
+        format = "brat"
+    if format not in TEXT_FORMATS and (keyed := file_rows(path)):
+        rows, tally.unit = keyed
+        return parse_rows(rows, tally, format)
+    if format is None and not is_workbook(path):
+        start = read_start(path)
+        format = next((name for name, module in TEXT_FORMATS.items() if module.recognises(start)), None)
+    if format in TEXT_FORMATS:
+        return format, tally.parse(FORMATS[format].rows(path), FORMATS[format].parse, format)
+    sheet = Table(path, {**table.COLUMNS, **deepke.COLUMNS})
+    if not sheet.header:
+        return None
+    sheet.require("text")
+    if {"head", "relation", "tail"} & set(sheet.header):
+        sheet.require("text", "head", "relation", "tail")
+    tally.unit = sheet.unit
+    return parse_rows(sheet, tally, format or ("deepke" if "head_offset" in sheet.header else "table"))
+
+
+def parse_rows(rows: Rows, tally: Tally, format: str | None, merge: bool = True) -> tuple[str, Iterator[Record]]:
+    """The format and records of keyed rows. The first row that fits a format decides for all."""
+    if format in TEXT_FORMATS:
+        raise InputError(f"The {format} format is read from a file. Pass its path.")
+    rows, seen = iter(rows), []
+    for position, row in islice(rows, 20):
+        seen.append((position, row))
+        if format := format or _format_of(row):
+            break
+    format = format or "records"
+    found = tally.parse(chain(seen, rows), _parser(format), format)
+    if merge and format == "table" and seen and isinstance(first := seen[-1][1], Mapping) and table.is_labelled(first):
+        found = table.merge(found, by_id="complete" in first)
+    return format, found
+
+
+def _format_of(row: Any) -> str | None:
+    if isinstance(row, Record):
+        return "records"
+    if isinstance(row, Mapping):
+        return next((name for name, module in KEYED_FORMATS.items() if module.recognises(row)), None)
+    return None
+
+
+def _parser(format: str) -> Any:
+    """The format's parser. Typed files mix records with flat rows, so those two formats take each other's."""
+    lenient, parse_format = format in ("records", "table"), FORMATS[format].parse
+
+    def parse(row: Any, tally: Tally) -> Record:
+        if isinstance(row, Record):
+            return records.parse(row, tally)
+        if not isinstance(row, dict | Mapping):
+            raise BadRow(f'expected an object, not {shown(row)}. Write it as {{"text": ...}}.')
+        if lenient and "triples" in row:
+            return records.parse(row, tally)
+        if format == "records" and (other := _format_of(row)):
+            return FORMATS[other].parse(row, tally)
+        return parse_format(row, tally)
+
+    return parse

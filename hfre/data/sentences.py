@@ -1,0 +1,42 @@
+"""Cutting a document into sentences."""
+
+import re
+
+import sentencex
+
+MAX_SENTENCE = 2000
+"""Characters. A longer run with no sentence end is cut at a line end or a space."""
+
+_WINDOW = 2 * MAX_SENTENCE  # the splitter takes quadratic time on long paragraphs
+# A list item or a heading starts a sentence, whatever the line before it ends with.
+_BLOCK = re.compile(r"\n[ \t]*(?:\r?\n|(?=[-*•#]+ |\d{1,3}[.)] [A-Z]))")
+
+
+def split_sentences(text: str) -> list[tuple[int, int]]:
+    """The half-open offsets of each sentence, without the space at its edges. A single line break ends none."""
+    spans, start = [], 0
+    for block_end in [*(block.end() for block in _BLOCK.finditer(text)), len(text)]:
+        while start < block_end:
+            for end in _ends(text, start, block_end):
+                piece = text[start:end]
+                if size := len(piece.strip()):
+                    first = end - len(piece.lstrip())
+                    spans.append((first, first + size))
+                start = end
+    return spans
+
+
+def _ends(text: str, start: int, block_end: int) -> list[int]:
+    """Where the next few sentences end."""
+    stop = min(start + _WINDOW, block_end)
+    window = text[start:stop].replace("\r", " ").replace("\n", " ").encode(errors="replace").decode()
+    found = {start + sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", window)}
+    ends = []
+    for end in [*sorted(end for end in found if start < end < stop), stop]:
+        if end - start > MAX_SENTENCE:
+            low, high = start + MAX_SENTENCE // 2, start + MAX_SENTENCE
+            cut = next((at + 1 for mark in "\n ，" if (at := text.rfind(mark, low, high)) >= 0), high)
+            return [*ends, cut]
+        if end < stop or stop == block_end:  # the window's own end is no sentence's
+            ends.append(start := end)
+    return ends
