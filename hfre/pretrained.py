@@ -45,7 +45,8 @@ def _reason(path: Path, error: BaseException) -> str:
     if caused_by(errors.LocalEntryNotFoundError):
         return (
             "there is no such folder, it is not in the cache, and the Hub is out of reach or refused. Check the "
-            f"spelling, the connection and HF_HUB_OFFLINE, or copy the model here and name its folder.{_suggestion(path)}"
+            "spelling, the connection and HF_HUB_OFFLINE, or copy the model here and name its folder."
+            + _suggestion(path)
         )
     return str(error).strip().partition("\n")[0]
 
