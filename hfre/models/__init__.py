@@ -8,12 +8,14 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.models.base import HfreModel
+from hfre.models.factor_graph.config import FactorGraphConfig
+from hfre.models.factor_graph.model import FactorGraphModel
 from hfre.nn.devices import pick_device
 from hfre.pretrained import loading
 
-__all__ = ["HfreModel", "load_model"]
+__all__ = ["FactorGraphConfig", "FactorGraphModel", "HfreModel", "load_model"]
 
-_MODELS = {model.config_class.model_type: model for model in ()}
+_MODELS = {model.config_class.model_type: model for model in (FactorGraphModel,)}
 
 for _model_type, _model in _MODELS.items():
     AutoConfig.register(_model_type, _model.config_class)
