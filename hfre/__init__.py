@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+import hfre.models  # noqa: F401 (registers the Auto classes)
 from hfre.errors import InputError
 from hfre.records import Mention, Record, Triple
 

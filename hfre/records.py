@@ -83,6 +83,13 @@ class Record:
         by_span = {mention.span: mention for mention in (*in_triples, *self.entities)}
         return [by_span[span] for span in sorted(by_span)]
 
+    @property
+    def is_negative(self) -> bool:
+        """Whether the record says that its text holds none of the task's relations."""
+        if self.triples is None:
+            return False
+        return all(triple.relation == NA for triple in self.triples) and (self.complete or bool(self.triples))
+
     def to_dict(self) -> dict[str, Any]:
         labelled = self.triples is not None
         return _without_none(
@@ -94,3 +101,15 @@ class Record:
             source=self.source,
             meta=self.meta,
         )
+
+    def _repr_html_(self) -> str:
+        return Records([self])._repr_html_()
+
+
+class Records(list[Record]):
+    """A list of records, which a notebook shows with their triples highlighted."""
+
+    def _repr_html_(self) -> str:
+        from hfre.highlight import records_html
+
+        return records_html(self)

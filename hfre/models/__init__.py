@@ -7,15 +7,28 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig
 
 from hfre.errors import InputError
 from hfre.files import PathLike
+from hfre.models.bag.config import BagRelationConfig
+from hfre.models.bag.model import BagRelationModel
 from hfre.models.base import HfreModel
 from hfre.models.factor_graph.config import FactorGraphConfig
 from hfre.models.factor_graph.model import FactorGraphModel
+from hfre.models.fewshot.config import FewShotTripleConfig
+from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.nn.devices import pick_device
 from hfre.pretrained import loading
 
-__all__ = ["FactorGraphConfig", "FactorGraphModel", "HfreModel", "load_model"]
+__all__ = [
+    "BagRelationConfig",
+    "BagRelationModel",
+    "FactorGraphConfig",
+    "FactorGraphModel",
+    "FewShotTripleConfig",
+    "FewShotTripleModel",
+    "HfreModel",
+    "load_model",
+]
 
-_MODELS = {model.config_class.model_type: model for model in (FactorGraphModel,)}
+_MODELS = {model.config_class.model_type: model for model in (BagRelationModel, FactorGraphModel, FewShotTripleModel)}
 
 for _model_type, _model in _MODELS.items():
     AutoConfig.register(_model_type, _model.config_class)

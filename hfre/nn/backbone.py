@@ -1,6 +1,8 @@
 """A Hub encoder as a part of an hfre model."""
 
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+from hfre.pretrained import loading
 
 
 def _without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:
@@ -17,7 +19,13 @@ def build_backbone(config: PreTrainedConfig) -> PreTrainedModel:
 
 def load_backbone(name: str) -> PreTrainedModel:
     """An encoder with its pre-trained weights, in fp32."""
-    return _without_pooler(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
+    with loading(name, "encoder"):
+        return _without_pooler(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
+
+
+def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    with loading(name, "encoder"):
+        return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
 def max_pieces(config: PreTrainedConfig) -> int:

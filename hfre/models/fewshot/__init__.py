@@ -1,0 +1,1 @@
+"""Triples of unseen relations, from a few examples of each."""

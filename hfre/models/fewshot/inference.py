@@ -1,0 +1,91 @@
+"""Running a trained model: words in, scored candidates out."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hfre.models.fewshot.model import FewShotTripleModel
+from hfre.models.fewshot.tensors import Candidates, Sentences, Support
+from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
+from hfre.processing.batching import length_batches
+from hfre.processing.words import Words
+from hfre.records import Record, Triple
+
+Span = tuple[int, int]
+
+
+class Found(NamedTuple):
+    """A candidate triple in character offsets. `mpe` may find no span for a role."""
+
+    score: float
+    relation: int
+    head: Span | None
+    tail: Span | None
+
+
+class Runner:
+    """A model at one precision. Its weights are cast once here, where autocast would cast them for every batch."""
+
+    def __init__(self, model: FewShotTripleModel, precision: Precision = "auto") -> None:
+        self.precision, self.device = precision, model.device
+        self.words = model.word_encoder
+        self.model = _with_cast_backbone(model, pick_dtype(precision, self.device)).eval()
+        self.budget = 32_768 if self.device.type == "cuda" else 2048
+
+    def crop(self, examples: Sequence[tuple[Record, Triple]]) -> list[Words]:
+        """The words that the model reads of each example."""
+        texts = self.words.split([record.text for record, _ in examples])
+        window, limit = self.model.window, self.model.longest_input
+        return [words.around(triple, window, limit) for words, (_, triple) in zip(texts, examples, strict=True)]
+
+    def batches(self, rows: Sequence[Words]) -> list[np.ndarray]:
+        return length_batches([words.piece_count + self.words.overhead for words in rows], self.budget)
+
+    @torch.no_grad()
+    def encode(self, rows: Sequence[Words]) -> Sentences:
+        return self.model.encode(**to_device(self.words.collate(rows), self.device))
+
+    def encode_all(self, rows: Sequence[Words]) -> Iterator[tuple[np.ndarray, Sentences]]:
+        for batch in self.batches(rows):
+            yield batch, self.encode([rows[index] for index in batch])
+
+    @torch.no_grad()
+    def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
+        """Example vectors [batch, size] for one pair [batch, 4] in each sentence."""
+        with autocast(self.precision, self.device):
+            return self.model.head.describe(sentences, pairs.to(self.device)[:, None])[:, 0]
+
+    @torch.no_grad()
+    def score(self, sentences: Sentences, support: Support, pairs: Tensor | None = None) -> Candidates:
+        with autocast(self.precision, self.device):
+            return self.model.head(sentences, support, pairs=None if pairs is None else pairs.to(self.device))
+
+    def best(self, candidates: Candidates, rows: Sequence[Words], floor: float, most: int) -> list[list[Found]]:
+        """For each row, its `most` best candidates that score `floor` or more, best first."""
+        logits, relations = candidates.logits, candidates.logits.shape[-1]
+        places = logits.flatten(1).topk(min(most, logits[0].numel())).indices
+        scores = self.model.head.probabilities(logits).flatten(1).gather(1, places)
+        row, rank = ((scores >= floor) & (scores > 0)).nonzero(as_tuple=True)
+        place = places[row, rank]
+        columns = row, scores[row, rank], place % relations, candidates.pairs[row, place // relations]
+        found: list[list[Found]] = [[] for _ in rows]
+        for index, score, relation, pair in zip(*(column.tolist() for column in columns), strict=True):
+            words = rows[index]
+            head = None if pair[0] < 0 else (words.starts[pair[0]], words.ends[pair[1]])
+            tail = None if pair[2] < 0 else (words.starts[pair[2]], words.ends[pair[3]])
+            found[index].append(Found(score, relation, head, tail))
+        return found
+
+
+def _with_cast_backbone(model: FewShotTripleModel, dtype: torch.dtype) -> FewShotTripleModel:
+    """`model`, or a copy of it whose encoder is in `dtype`. The caller's model stays as it is."""
+    if model.backbone.dtype == dtype:
+        return model
+    encoder_weights = [*model.backbone.parameters(), *(model.shapes.parameters() if model.shapes else ())]
+    shared = {id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False) for weight in encoder_weights}
+    shared |= {id(part): part for part in (model.head, model.tokenizer, model.word_encoder, model.config)}
+    return copy.deepcopy(model, shared)
