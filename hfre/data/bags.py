@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations
 from typing import Any, NamedTuple, Self
 
@@ -53,6 +54,16 @@ class Bags:
 
     def __len__(self) -> int:
         return len(self.pairs)
+
+    def __getitem__(self, bag: int) -> dict[str, Any]:
+        """One bag as a model's collator takes it, so that `transformers.Trainer` can use this as its dataset."""
+        labels = [self.relations[column] for column in np.flatnonzero(self.labels[bag])]
+        return {"instances": self.instances[self.starts[bag] : self.starts[bag] + self.sizes[bag]], "labels": labels}
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """[bags]: each bag's first instance."""
+        return starts_of(self.sizes)
 
     @property
     def bag_of(self) -> np.ndarray:
@@ -110,7 +121,7 @@ class Bags:
     def select(self, chosen: np.ndarray) -> Self:
         """The bags that a boolean mask, or an array of distinct indices, picks."""
         chosen = np.arange(len(self))[chosen]
-        kept = ranges(starts_of(self.sizes)[chosen], self.sizes[chosen])
+        kept = ranges(self.starts[chosen], self.sizes[chosen])
         renumbered = np.full(len(self.instances), -1)
         renumbered[kept] = np.arange(len(kept))
         links = np.column_stack([self.links[:, :2], renumbered[self.links[:, 2]]])

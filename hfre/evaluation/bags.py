@@ -9,9 +9,11 @@ import numpy as np
 
 from hfre.data.bag_splits import read_bags
 from hfre.data.bags import Bags, Instance
-from hfre.data.ragged import ranges, runs, starts_of
+from hfre.data.ragged import ranges, runs
+from hfre.errors import InputError
 from hfre.files import PathLike, refuse_existing
 from hfre.metrics.held_out import Ranking, at_threshold, held_out
+from hfre.models import load_model
 from hfre.models.pairs import PairModel
 from hfre.nn.devices import Precision
 from hfre.parallel import is_main_process, process_count, shared_map
@@ -98,7 +100,7 @@ def evaluate_bags(
 
     curves = {model.name_or_path or "this model": Ranking.of(scores, gold)} if plot is not None else {}
     for name in compare:
-        other = compare[name] if isinstance(compare, Mapping) else _load(name).to(model.device)
+        other = _load(compare[name] if isinstance(compare, Mapping) else name, model)
         ranked = _ranked(other, bags.with_relations(other.relations), precision)
         result.setdefault("compare", {})[str(name)] = held_out(*ranked)
         curves[str(name)] = Ranking.of(*ranked)
@@ -109,10 +111,10 @@ def evaluate_bags(
     return result
 
 
-def _load(name: Any) -> PairModel:
-    from transformers import AutoModel
-
-    return AutoModel.from_pretrained(name, trust_remote_code=False)
+def _load(name: Any, beside: PairModel) -> PairModel:
+    if not isinstance(model := load_model(name, beside.device), PairModel):
+        raise InputError(f"{name} is a few-shot model. Only bag models and factor graphs can be compared here.")
+    return model
 
 
 def _ranked(model: PairModel, bags: Bags, precision: Precision) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +141,7 @@ def _one_two_all(model: PairModel, bags: Bags, precision: Precision, seed: int) 
     result = {}
     for setting, most in {"one": 1, "two": 2, "all": bags.sizes.max()}.items():
         sizes = bags.sizes.clip(max=most)
-        instances = [bags.instances[i] for i in shuffled[ranges(starts_of(bags.sizes), sizes)]]
+        instances = [bags.instances[i] for i in shuffled[ranges(bags.starts, sizes)]]
         metrics = held_out(*against_facts(shared_score(model, instances, sizes, precision), bags))
         wanted = ("auc", "p_at_100", "p_at_200", "p_at_300")
         result |= {f"{setting}_{name}": metrics[name] for name in wanted if name in metrics}

@@ -28,7 +28,7 @@ class Prediction:
     scores: dict[str, float]
     """Every relation, NA too, best first."""
     evidence: dict[str, list[Evidence]]
-    """For each relation that reaches the threshold: its best sentence, then the others that reach it alone."""
+    """For each relation that reaches the threshold: the sentences that support it, best first, and at least one."""
 
 
 class PairModel(HfreModel):
@@ -46,6 +46,10 @@ class PairModel(HfreModel):
         """
         raise NotImplementedError
 
+    def supporting(self, instances: Sequence[Instance], own: np.ndarray, threshold: float) -> np.ndarray:
+        """Which sentences of one bag support each relation, [sentences, relations], given their `own` scores."""
+        return own >= threshold
+
     def predict(self, sentences: Any, threshold: float | None = None, precision: Precision = "auto") -> Prediction:
         """Score one pair from one sentence, or from a list of them: `{"text": ..., "head": ..., "tail": ...}`."""
         instances = read_instances([sentences] if isinstance(sentences, dict | Record | Instance) else sentences)
@@ -57,12 +61,13 @@ class PairModel(HfreModel):
         scores = (own if len(distinct) == 1 else self.score(distinct, np.array([len(distinct)]), precision))[0]
 
         prediction, relations = Prediction({}, {}), self.relations
+        supporting = self.supporting(instances, own, threshold)
         for column in np.argsort(-scores, kind="stable"):
             relation = relations[column]
             prediction.scores[relation] = float(scores[column])
             if relation != NA and scores[column] >= threshold:
-                count = max(1, (own[:, column] >= threshold).sum())
-                best = np.argsort(-own[:, column], kind="stable")[:count].tolist()
+                ranked = np.argsort(-own[:, column], kind="stable")
+                best = ranked[supporting[ranked, column]].tolist() or [int(ranked[0])]
                 prediction.evidence[relation] = [Evidence(i, instances[i].text, float(own[i, column])) for i in best]
         return prediction
 

@@ -1,0 +1,1 @@
+"""Neural models that learn from bags of distantly labelled sentences."""
