@@ -3,8 +3,12 @@
 from importlib import import_module
 from typing import Any
 
+from hfre.data.alignment import align
+from hfre.data.documents import read_documents
+from hfre.data.facts import Fact, Name, read_aliases, read_entities, read_facts
 from hfre.data.formats import FORMATS
 from hfre.data.labels import read_label_map
+from hfre.data.names import NameMatcher
 from hfre.data.reading import Source, read_records
 from hfre.data.tables import write_table
 from hfre.data.writing import check_output, record_line, write_records
@@ -12,12 +16,22 @@ from hfre.data.writing import check_output, record_line, write_records
 # These need `datasets`, which is slow to import.
 _HOMES = {
     "FewShotEpisodeBuilder": "episode_builder",
+    "Nyt10Builder": "builders",
+    "load_dataset": "arrow",
 }
 
 __all__ = [
     "FORMATS",
+    "Fact",
+    "Name",
+    "NameMatcher",
     "Source",
+    "align",
     "check_output",
+    "read_aliases",
+    "read_documents",
+    "read_entities",
+    "read_facts",
     "read_label_map",
     "read_records",
     "record_line",

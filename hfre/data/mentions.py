@@ -154,18 +154,26 @@ def occurrences(text: str, name: str, tally: Tally) -> list[Span]:
     return spans
 
 
+def nearest(heads: list[Span], tails: list[Span]) -> tuple[Span, Span] | None:
+    """The closest head and tail that do not overlap. Both lists are in text order."""
+    if len(heads) == 1 == len(tails):
+        return (heads[0], tails[0]) if heads[0][1] <= tails[0][0] or tails[0][1] <= heads[0][0] else None
+    pairs = []
+    for head in heads:
+        if (index := bisect_left(tails, (head[1], 0))) < len(tails):
+            pairs.append((tails[index][0] - head[1], head, tails[index]))
+    for tail in tails:
+        if (index := bisect_left(heads, (tail[1], 0))) < len(heads):
+            pairs.append((heads[index][0] - tail[1], heads[index], tail))
+    return min(pairs)[1:] if pairs else None
+
+
 def closest_pair(heads: list[Span], tails: list[Span], tally: Tally) -> tuple[Span, Span]:
-    """The nearest head and tail that do not overlap, or else a nested pair. Both lists are in text order."""
+    """The nearest pair that does not overlap, or else a nested one."""
     if len(heads) == 1 == len(tails):
         return heads[0], tails[0]
     tally.note("pairs with a repeated name, placed where the two are closest")
-    pairs = [
-        (second[0] - first[1], first[0], (second, first) if swapped else (first, second))
-        for swapped, (firsts, seconds) in enumerate([(heads, tails), (tails, heads)])
-        for first in firsts
-        if (index := bisect_left(seconds, (first[1], 0))) < len(seconds) and (second := seconds[index])
-    ]
-    return min(pairs)[2] if pairs else (heads[0], tails[0])
+    return nearest(heads, tails) or (heads[0], tails[0])
 
 
 def by_names(text: str, head: str, tail: str, tally: Tally) -> tuple[Mention, Mention]:

@@ -6,16 +6,17 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from hfre.data.downloads import download, is_named
 from hfre.data.formats import FORMATS, KEYED_FORMATS, TEXT_FORMATS, deepke, records, table
 from hfre.data.labels import read_label_map, with_label_map
 from hfre.data.mentions import shown
-from hfre.data.rows import file_rows, memory_rows
-from hfre.data.tables import Table, is_workbook
+from hfre.data.rows import file_rows, has_rows, memory_rows
+from hfre.data.tables import TABLE_SUFFIXES, Table
 from hfre.data.tally import BadRow, Rows, Tally
 from hfre.data.text import existing_file, read_start
 from hfre.errors import InputError
@@ -76,29 +77,29 @@ def parts_of(source: Source) -> Iterator[Any]:
 
 
 @contextmanager
-def local_path(source: PathLike) -> Iterator[Path]:
+def local_path(source: PathLike, or_folder: bool = False) -> Iterator[Path]:
     """A path that can be opened more than once: a pipe is copied, and a named source is downloaded."""
-    path = Path(source).expanduser()
-    if str(source) == "-" or path.is_fifo():
-        with tempfile.NamedTemporaryFile() as copy:
-            if str(source) == "-":
-                shutil.copyfileobj(sys.stdin.buffer, copy)
-            else:
-                with path.open("rb") as pipe:
-                    shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            yield Path(copy.name)
+    if is_named(source):
+        yield download(str(source))
+    elif str(source) != "-" and not (path := existing_file(source, or_folder)).is_fifo():
+        yield path
     else:
-        yield path if path.is_dir() else existing_file(path)
+        with (
+            nullcontext(sys.stdin.buffer) if str(source) == "-" else path.open("rb") as pipe,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            with Path(folder, "input").open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+            yield Path(copy.name)
 
 
 def _read_part(part: Any, format: str | None, strict: bool) -> Iterator[Record]:
     if not is_path(part):
         yield from parse_rows(memory_rows(part), Tally("the given records", "row", strict), format)[1]
         return
-    with local_path(part) as path:
+    with local_path(part, or_folder=True) as path:
         tally = Tally("standard input" if str(part) == "-" else part, strict=strict)
-        format, found = read_file(path, tally, format) or _unrecognised(path, tally)
+        format, found = read_file(path, tally, format)
         count = triples = 0
         for record in found:
             count, triples = count + 1, triples + len(record.triples or ())
@@ -106,41 +107,41 @@ def _read_part(part: Any, format: str | None, strict: bool) -> Iterator[Record]:
         log.info(f"{tally.name}: read {count:,} records with {triples:,} triples ({format} format).")
 
 
-def _unrecognised(path: Path, tally: Tally) -> Any:
+def text_format(path: Path) -> str | None:
+    """The format of a folder or a file that holds no keyed rows, if it has one."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder with no brat files. Name the data files in it.")
-    raise InputError(
-        f"{tally.name} is in no known format. A table needs the header text,head,relation,tail; otherwise "
-        f"name the format with --format ({', '.join(sorted(FORMATS))})."
-    )
+        if not any(path.rglob("*.ann")):
+            raise InputError(f"{path} is a folder with no brat files. Name the data files in it.")
+        return "brat"
+    if path.suffix in (".txt", ".ann") and path.with_suffix(".ann").is_file():
+        return "brat"
+    if has_rows(path):
+        return None
+    start = read_start(path)
+    return next((name for name, module in TEXT_FORMATS.items() if module.recognises(start)), None)
 
 
-def read_file(path: Path, tally: Tally, format: str | None) -> tuple[str, Iterator[Record]] | None:
-    """A file's format and records, or None if no format fits."""
-    if (
-        path.is_dir()
-        or path.suffix == ".ann"
-        or (format is None and path.with_suffix(".ann").is_file() and path.suffix == ".txt")
-    ):
-        if path.is_dir() and not any(path.rglob("*.ann")):
-            return None
-        format = "brat"
-    if format not in TEXT_FORMATS and (keyed := file_rows(path)):
-        rows, tally.unit = keyed
-        return parse_rows(rows, tally, format)
-    if format is None and not is_workbook(path):
-        start = read_start(path)
-        format = next((name for name, module in TEXT_FORMATS.items() if module.recognises(start)), None)
+def read_file(path: Path, tally: Tally, format: str | None, merge: bool = True) -> tuple[str, Iterator[Record]]:
+    """A file's format and records. With `merge` it must hold labels, and a table's rows join by their text."""
+    format = text_format(path) if format is None or path.is_dir() else format
     if format in TEXT_FORMATS:
         return format, tally.parse(FORMATS[format].rows(path), FORMATS[format].parse, format)
+    if keyed := file_rows(path):
+        rows, tally.unit = keyed
+        return parse_rows(rows, tally, format, merge)
     sheet = Table(path, {**table.COLUMNS, **deepke.COLUMNS})
-    if not sheet.header:
-        return None
-    sheet.require("text")
-    if {"head", "relation", "tail"} & set(sheet.header):
+    if merge and not sheet.header and path.suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(
+            f"{tally.name} is empty or in no known format. A table needs the header text,head,relation,tail; "
+            f"otherwise name the format with --format ({', '.join(sorted(FORMATS))})."
+        )
+    if merge and (not sheet.header or {"head", "relation", "tail"} & set(sheet.header)):
         sheet.require("text", "head", "relation", "tail")
+    elif not {"head", "tail"} <= set(sheet.header):
+        sheet = Table(path, table.TEXT_COLUMNS)
+    sheet.require("text")
     tally.unit = sheet.unit
-    return parse_rows(sheet, tally, format or ("deepke" if "head_offset" in sheet.header else "table"))
+    return parse_rows(sheet, tally, format or ("deepke" if deepke.recognises(sheet.header) else "table"), merge)
 
 
 def parse_rows(rows: Rows, tally: Tally, format: str | None, merge: bool = True) -> tuple[str, Iterator[Record]]:

@@ -14,11 +14,17 @@ from hfre.data.text import foreign_file, json_line, json_lines, numbered_lines, 
 from hfre.errors import InputError
 
 _BATCH = 1000
+_JSON_START = re.compile(r'(\[\s*)?\{\s*"|\[\s*\]\s*$')
 
 
 def is_parquet(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(4) == b"PAR1"
+
+
+def has_rows(path: Path) -> bool:
+    """Whether the content, whatever the file is called, is JSON objects, Parquet or a workbook."""
+    return is_parquet(path) or is_workbook(path) or bool(_JSON_START.match(read_start(path)))
 
 
 def file_rows(path: Path) -> tuple[Rows, str] | None:
@@ -28,9 +34,10 @@ def file_rows(path: Path) -> tuple[Rows, str] | None:
     if is_workbook(path):
         return None
     start, suffixes = read_start(path), {suffix.lower() for suffix in path.suffixes}
-    if not (suffixes & {".json", ".jsonl", ".ndjson"} or re.match(r"\{|\[\s*[{\]]", start)):
+    if not (suffixes & {".json", ".jsonl", ".ndjson"} or _JSON_START.match(start)):
         return None
-    if not start or (not re.match(r"\[|\{\s*\n", start) and (".jsonl" in suffixes or _has_object_lines(path))):
+    spread_over_lines = re.match(r"\{\s*\n|\[\s*[\n{]", start)
+    if not start or (not spread_over_lines and (".jsonl" in suffixes or _has_object_lines(path))):
         return json_lines(path), "line"
     document = read_json(path)
     return memory_rows(document if isinstance(document, list | dict) else [document]), "row"

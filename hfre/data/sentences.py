@@ -8,8 +8,14 @@ MAX_SENTENCE = 2000
 """Characters. A longer run with no sentence end is cut at a line end or a space."""
 
 _WINDOW = 2 * MAX_SENTENCE  # the splitter takes quadratic time on long paragraphs
-# A list item or a heading starts a sentence, whatever the line before it ends with.
-_BLOCK = re.compile(r"\n[ \t]*(?:\r?\n|(?=[-*•#]+ |\d{1,3}[.)] [A-Z]))")
+_BLOCK = re.compile(
+    r"""\n(?: [ \t]*\r?\n                                  # a blank line
+           | (?=[ \t]*(?:[-*•#]{1,6}|\d{1,3}[.)])\ [A-Z])     # a list item or a heading follows
+           | (?<=[^\n]{160}\n)(?![a-z])                      # too long a line to have been wrapped
+           | (?<=\ [.!?]\n) | (?<=[.!?]\ ''\n)                # a line of tokens ends
+    )""",
+    re.VERBOSE,
+)
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:

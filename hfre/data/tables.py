@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from hfre.data.tally import BadRow
-from hfre.data.text import MAX_LINE, bounded_lines, foreign_file, open_text
+from hfre.data.text import MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
 from hfre.errors import InputError
-from hfre.files import PathLike, whole_file
+from hfre.files import PathLike, refuse_existing, whole_file
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_CELL = 32_767
@@ -154,6 +154,13 @@ class Table:
                 f"Start it with the header {','.join(names)}."
             )
 
+    def single_column(self) -> Iterator[str]:
+        """The filled cells of a list that has no header. In a text file a comma is part of the cell."""
+        if self.unit == "line" and self.path.suffix.lower() != ".csv":
+            return (line.strip() for _, line in numbered_lines(self.path))
+        rows = _sheet_cells(self._sheet, self.path) if self.unit == "row" else _csv_cells(self.path)
+        return filter(None, (",".join(filter(None, cells)).strip() for _, cells in rows))
+
     def cells(self) -> _Cells:
         """Every row, the header and those above it too."""
         if self.unit == "row":
@@ -186,6 +193,12 @@ class Table:
             ):
                 continue  # the header again, where two files were joined
             yield number, dict(zip(header, cells, strict=False))
+
+
+def check_table_path(path: PathLike, overwrite: bool) -> None:
+    if Path(path).suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(TABLE_SUFFIXES)}.")
+    refuse_existing(path, overwrite)
 
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]], overwrite: bool = False) -> None:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import os
 import re
 import zipfile
 import zlib
@@ -27,13 +28,13 @@ MAX_WHOLE = 2**30
 """Size of what has to be read at once: a JSON array, or an unpacked XLSX or DOCX."""
 
 _SAMPLE = 2**20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
 
 
 @lru_cache(maxsize=2)  # a file is opened once to tell its format and again to read it
 def _encoding(path: Path, sample: bytes) -> str:
     found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-    encoding = found["encoding"] or "utf-8"
+    encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
     if not encoding.lower().startswith("utf"):
         log.warning(f"{path} is not UTF-8 and was read as {encoding}. If its letters look wrong, save it as UTF-8.")
     return encoding
@@ -86,7 +87,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def json_line(line: str) -> Any:
     """The line's value, or a `BadRow` in its place."""
     try:
-        return jiter.from_json(line.lstrip("\ufeff").encode())  # files joined with `cat` keep their marks
+        return jiter.from_json(line.lstrip("\ufeff").encode(errors="surrogateescape"))  # joined files keep their marks
     except ValueError as error:
         cause = re.sub(r"line \d+ ", "", str(error))
         return BadRow(f"not valid JSON ({cause}). Write one whole object on each line.")
@@ -120,10 +121,10 @@ def foreign_file(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as {kind} ({str(error)[:200]}). Save or export it again.") from error
 
 
-def existing_file(path: PathLike) -> Path:
+def existing_file(path: PathLike, or_folder: bool = False) -> Path:
     path = Path(path).expanduser()
-    if path.is_dir():
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises at a long text given in place of a path)
+        raise InputError(f"{str(path)[:300]} does not exist. Check the path.")
+    if path.is_dir() and not or_folder:
         raise InputError(f"{path} is a folder. Name a file in it.")
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
     return path

@@ -6,11 +6,12 @@ from bisect import bisect_right
 from functools import cache
 
 # Scripts that set no space around a name: Thai to Myanmar, Khmer, Chinese, kana, and Hangul with its particles.
-_UNSPACED = re.compile(
-    "[\u0e00-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
-)
+_UNSPACED_RANGES = "\u0e00-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+_UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
+TOKEN = re.compile(rf"([^\W{_UNSPACED_RANGES}]+|\S)")
+"""A word, or one character of punctuation or of a script without spaces."""
 _PLAIN = str.maketrans("‘’ʼ“”‐‑–—_", "'''\"\"---- ")
-_UNUSUAL = re.compile(r"[^\x21-\x7e ]+| {2,}")
+_UNUSUAL = re.compile(r"[^ -~\u4e00-\u9fff]+| {2,}")
 
 
 @cache
@@ -34,7 +35,7 @@ def _fold_character(character: str) -> str:
     if unicodedata.category(character) in ("Cf", "Cc"):
         return ""
     parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character.translate(_PLAIN)).casefold())
-    return "".join(part for part in parts if not "\u0300" <= part <= "\u036f")
+    return unicodedata.normalize("NFC", "".join(part for part in parts if not "\u0300" <= part <= "\u036f"))
 
 
 class Folded:
@@ -45,7 +46,7 @@ class Folded:
     def __init__(self, original: str) -> None:
         # Offsets move in step between the recorded points. -1 marks the inside of one original character.
         self._folded_at, self._original_at = [0], [0]
-        original = original.replace("_", " ")
+        original = original.replace("_", " ").replace("\n", " ")
         if original.isascii() and original.isprintable() and "  " not in original:
             self.text = original.lower()
             return

@@ -1,6 +1,6 @@
 """DeepKE's CSV: names with the character offset at which each starts."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from hfre.data.mentions import at_characters, checked_text, occurrences, relation_name, whole_number
@@ -11,8 +11,8 @@ from hfre.records import Mention, Record, Triple
 COLUMNS: Columns = {"head_offset": (), "tail_offset": ()}
 
 
-def recognises(row: Mapping[str, Any]) -> bool:
-    return COLUMNS.keys() <= row.keys()
+def recognises(row: Container[str]) -> bool:
+    return all(column in row for column in COLUMNS)
 
 
 def _mention(text: str, row: Mapping[str, Any], role: str, tally: Tally) -> Mention:

@@ -15,6 +15,11 @@ def recognises(start: str) -> bool:
     return bool(re.search(rf"\A[^{{\[].*{_END}\s*$|\A(/?m[./]\w+\s+){{2}}", start, re.MULTILINE))
 
 
+def _whole_word(text: str, name: str) -> str:
+    words = re.findall(r"\w+", text)
+    return name if not name or name in words else next((word for word in words if name in word), name)
+
+
 def parse(line: str, tally: Tally) -> Record:
     fields = line.split("\t", 5)
     if len(fields) < 6:
@@ -23,6 +28,10 @@ def parse(line: str, tally: Tally) -> Record:
         raise BadRow(f"{len(fields)} fields, not 6. Give head id, tail id, head, tail, relation and sentence.")
     head_id, tail_id, head_name, tail_name, relation, sentence = fields
     text = sentence.rstrip().removesuffix(_END).rstrip()
-    head, tail = by_names(text, head_name, tail_name, tally)
+    try:
+        head, tail = by_names(text, head_name, tail_name, tally)
+    except BadRow:
+        head, tail = by_names(text, _whole_word(text, head_name), _whole_word(text, tail_name), tally)
+        tally.note("rows whose name is only part of a word, where the word was taken")
     head.id, tail.id = head_id or None, tail_id or None
     return Record(text, [Triple(head, relation_name(relation, tally), tail)])

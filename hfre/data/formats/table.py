@@ -1,8 +1,10 @@
 """One triple to a row, under the columns text, head, relation and tail."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
+
+import jiter
 
 from hfre.data.formats import records
 from hfre.data.mentions import label, relation_name
@@ -10,31 +12,45 @@ from hfre.data.tables import TRIPLE_COLUMNS, Columns, name_columns
 from hfre.data.tally import Tally
 from hfre.records import NA, Record
 
+TEXT_COLUMNS: Columns = {"text": ("sentence", "document", "content", "example"), "id": (), "source": (), "meta": ()}
 COLUMNS: Columns = {
-    "text": ("sentence", "document", "content", "example"),
+    **TEXT_COLUMNS,
     **TRIPLE_COLUMNS,
-    **{f"{role}_{part}": () for role in ("head", "tail") for part in ("start", "end")},
-    **dict.fromkeys(("id", "source", "score", "noisy", "suggested", "complete", "meta"), ()),
+    **dict.fromkeys(
+        ("head_start", "head_end", "tail_start", "tail_end", "score", "noisy", "suggested", "complete"), ()
+    ),
 }
 _FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
 
 
-def _named(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The row's filled cells, under the columns' own names."""
-    names = row if row.keys() <= COLUMNS.keys() else name_columns([str(key) for key in row], COLUMNS)
-    cells = zip(names, row.values(), strict=True)
-    return {
-        name: None if cell != cell or (isinstance(cell, str) and name != "text" and not cell.strip()) else cell
-        for name, cell in cells
-    }
+@lru_cache(maxsize=16)
+def _columns(header: tuple[Any, ...]) -> tuple[list[str], Columns]:
+    """The header under the columns' own names, and the columns that count: without a pair, only the text's."""
+    cells = [str(cell) for cell in header]
+    known = COLUMNS if {"head", "tail"} <= set(name_columns(cells, COLUMNS)) else TEXT_COLUMNS
+    return name_columns(cells, known), known
+
+
+def _named(row: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The known cells, with None for an empty one, and the other cells that are filled."""
+    names, known = _columns(tuple(row))
+    ours, others = {}, {}
+    for name, cell in zip(names, row.values(), strict=True):
+        if name != "text" and (not cell.strip() if isinstance(cell, str) else isinstance(cell, float) and cell != cell):
+            cell = None
+        if name in known:
+            ours[name] = cell
+        elif name and cell is not None:
+            others[name] = cell
+    return ours, others
 
 
 def recognises(row: Mapping[str, Any]) -> bool:
-    return "triples" not in row and {"text", "head", "tail"} <= _named(row).keys()
+    return "triples" not in row and {"text", "head", "tail"} <= _named(row)[0].keys()
 
 
 def is_labelled(row: Mapping[str, Any]) -> bool:
-    return {"head", "relation", "tail"} <= _named(row).keys()
+    return {"head", "relation", "tail"} <= _named(row)[0].keys()
 
 
 def _mention(row: dict[str, Any], role: str) -> Any:
@@ -47,39 +63,32 @@ def _flag(cell: Any) -> Any:
     return _FLAGS.get(str(cell).strip().lower(), cell)
 
 
-def _meta(row: dict[str, Any]) -> Any:
-    """The `meta` column, which holds JSON, and the columns that hfre has no use for."""
-    meta = row.get("meta")
-    if isinstance(meta, str) and "complete" in row:
-        meta = json.loads(meta)
-    others = {name: cell for name, cell in row.items() if name and name not in COLUMNS and cell is not None}
+def _meta(cells: dict[str, Any], others: dict[str, Any]) -> Any:
+    """The `meta` column, which holds JSON in hfre's own tables, and the columns that hfre has no use for."""
+    meta = cells.get("meta")
+    if isinstance(meta, str) and "complete" in cells:
+        meta = jiter.from_json(meta.encode())
     if not others:
         return meta
     return others | (meta if isinstance(meta, dict) else {} if meta is None else {"meta": meta})
 
 
 def parse(row: Mapping[str, Any], tally: Tally) -> Record:
-    row = _named(row)
-    labelled = "relation" in row
-    fields = {"text": row["text"], "id": row.get("id"), "source": row.get("source"), "meta": _meta(row)}
-    head, tail, relation = _mention(row, "head"), _mention(row, "tail"), row.get("relation")
-    if (
-        row.get("head") is None
-        and row.get("tail") is None
-        and (not labelled or relation is None or relation_name(relation, tally) == NA)
-    ):
-        # A text with no pair is a negative example. In hfre's own tables, an empty `complete` marks it unlabelled.
-        if labelled and row.get("complete", True) is not None:
-            fields |= {"triples": [], "complete": _flag(row.get("complete"))}
-        return records.parse(fields, tally)
-    if not labelled:
+    cells, others = _named(row)
+    fields = {"text": cells["text"], "id": cells.get("id"), "source": cells.get("source"), "meta": _meta(cells, others)}
+    has_pair, relation = cells.get("head") is not None or cells.get("tail") is not None, cells.get("relation")
+    head, tail = _mention(cells, "head"), _mention(cells, "tail")
+    if "relation" not in cells:
         record = records.parse(fields, tally)
-        record.entities = list(records.pair(record.text, head, tail, tally))
+        record.entities = list(records.pair(record.text, head, tail, tally)) if has_pair else []
         return record
-    score = label(row.get("score"))
-    triple = {"head": head, "relation": relation, "tail": tail, "score": score and score.replace(",", ".")}
-    triple |= {"noisy": _flag(row.get("noisy")), "suggested": row.get("suggested")}
-    return records.parse(fields | {"triples": [triple], "complete": _flag(row.get("complete"))}, tally)
+    if has_pair or (relation is not None and relation_name(relation, tally) != NA):
+        score = label(cells.get("score"))
+        triple = {"head": head, "relation": relation, "tail": tail, "score": score and score.replace(",", ".")}
+        fields["triples"] = [triple | {"noisy": _flag(cells.get("noisy")), "suggested": cells.get("suggested")}]
+    elif cells.get("complete", True) is not None:  # a negative example; an empty `complete` marks unlabelled text
+        fields["triples"] = []
+    return records.parse(fields | {"complete": _flag(cells.get("complete"))}, tally)
 
 
 def merge(rows: Iterable[Record], by_id: bool = False) -> Iterator[Record]:
