@@ -21,7 +21,7 @@ def loading(name: str | os.PathLike[str], kind: str = "model") -> Iterator[None]
         yield
     except InputError:
         raise
-    except (OSError, ValueError, SafetensorError) as error:
+    except Exception as error:  # damaged files raise anything from KeyError to a bare Exception
         raise InputError(f"Cannot load the {kind} {name}: {_reason(Path(name), error)}") from error
 
 
@@ -48,7 +48,8 @@ def _reason(path: Path, error: BaseException) -> str:
             "spelling, the connection and HF_HUB_OFFLINE, or copy the model here and name its folder."
             + _suggestion(path)
         )
-    return str(error).strip().partition("\n")[0]
+    summary = str(error).strip().partition("\n")[0]
+    return summary if isinstance(error, OSError) else f"{type(error).__name__}: {summary}"
 
 
 def _suggestion(path: Path) -> str:

@@ -9,13 +9,14 @@ CARD = "README.md"
 SHIM = "modeling_hfre.py"
 TOKENIZER = "tokenizer.json"
 EXAMPLES = "examples.jsonl"
-EXTRACTOR_FILES = ("extractor.json", EXAMPLES, "examples.safetensors")
+EXTRACTOR = "extractor.json"
+
+DERIVED = ("model.safetensors", TOKENIZER, "tokenizer_config.json", EXTRACTOR, "examples.safetensors")
+"""Files that are right only beside the weights that they were saved with."""
 
 PATTERNS = (
-    *(CONFIG, CARD, SHIM, "LICENSE", "model*.safetensors", "model.safetensors.index.json"),
-    *(TOKENIZER, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("vocab.txt", "vocab.json", "merges.txt", "*.model"),
-    *EXTRACTOR_FILES,
+    *(CONFIG, CARD, SHIM, EXAMPLES, *DERIVED),
+    *("LICENSE", "model-*-of-*.safetensors", "model.safetensors.index.json"),
 )
 """Every name that belongs to a checkpoint. Anything else in its folder is the user's, and stays on their machine."""
 

@@ -9,7 +9,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, er
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.hub.cards import naming_repository
-from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, PATTERNS
+from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR, PATTERNS
 
 log = logging.getLogger(__name__)
 
@@ -59,16 +59,17 @@ def upload_folder(
 
 
 def _belongs(name: str) -> bool:
-    return "/" not in name and any(fnmatch(name, pattern) for pattern in PATTERNS)
+    return any(fnmatch(name, pattern) for pattern in PATTERNS)
 
 
 def _checkpoint_files(folder: Path) -> dict[str, Path | bytes]:
     if not ((folder / CONFIG).is_file() and any(folder.glob("model*.safetensors"))):
         raise InputError(f"{folder} is not a saved model. Name a folder with {CONFIG} and model.safetensors.")
     names = sorted(entry.name for entry in folder.iterdir())
-    if others := [name for name in names if not _belongs(name)]:
+    kept = [name for name in names if _belongs(name) and (name != EXAMPLES or EXTRACTOR in names)]
+    if others := [name for name in names if name not in kept]:
         log.warning("Not uploading what is no part of the checkpoint: %s.", ", ".join(others))
-    return {name: folder / name for name in names if _belongs(name)}
+    return {name: folder / name for name in kept}
 
 
 def _announce(repo_id: str, is_private: bool | None, asked_private: bool, files: dict[str, Path | bytes]) -> None:

@@ -51,7 +51,8 @@ def load_model(model: PathLike | HfreModel, device: str | torch.device | None = 
         config, _ = PreTrainedConfig.get_config_dict(model, **options)
         if not config:
             raise OSError("it has no config.json.")
-    if (model_type := config.get("model_type")) not in _MODELS:
+        model_type = str(config.get("model_type"))
+    if model_type not in _MODELS:
         raise InputError(
             f"{model} is not an hfre checkpoint: its model type is {model_type!r}. "
             f"To train an hfre model on it, run `hfre train fewshot --encoder {model}` or `hfre train bags` likewise."

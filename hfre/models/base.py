@@ -1,6 +1,7 @@
 """What the three model classes share: a self-contained checkpoint folder, and strict loading."""
 
 import difflib
+import logging
 import tempfile
 from dataclasses import fields
 from pathlib import Path
@@ -12,9 +13,11 @@ from transformers.utils import cached_file
 from hfre.errors import InputError
 from hfre.files import PathLike, whole_folder
 from hfre.hub.cards import write_card
-from hfre.hub.checkpoint import SHIM, TOKENIZER, without_local_paths
+from hfre.hub.checkpoint import DERIVED, EXAMPLES, EXTRACTOR, SHIM, TOKENIZER, without_local_paths
 from hfre.hub.upload import upload_folder
 from hfre.pretrained import loading
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -120,7 +123,13 @@ class HfreModel(PreTrainedModel):
                 self.tokenizer.save_pretrained(scratch)
             # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
             (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}\n")
-            write_card(scratch, Path(folder))
+            write_card(scratch, folder)
+            replaces_checkpoint = Path(folder, SHIM).exists()
+            stale = [Path(folder, name) for name in DERIVED if replaces_checkpoint and not (scratch / name).exists()]
+        if Path(folder, EXTRACTOR) in stale and Path(folder, EXTRACTOR).exists():
+            log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
+        for path in stale:
+            path.unlink(missing_ok=True)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload the whole checkpoint, and return its address. The repository is private unless `private=False`.
