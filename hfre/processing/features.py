@@ -1,6 +1,5 @@
 """A mention of a pair as a set of hashed binary features. A saved factor graph depends on these exact strings."""
 
-import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +14,8 @@ import torch
 from hfre.data.bags import Instance
 from hfre.data.ragged import ranges, starts_of
 from hfre.errors import InputError
+from hfre.processing.words import WORD
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # in Thai, Japanese and Chinese a character stands for a word
-_WORD = re.compile(rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+|[^\s_]")  # vowel signs stay in their word
 _REACH = 250  # characters read on either side of each entity, so that a long text costs no more than a short one
 
 Span = tuple[int, int]
@@ -53,8 +51,8 @@ class Features:
 
     def commonest(self, bag_of: np.ndarray, most: int) -> np.ndarray:
         """The hashes that are found in the most bags, in rising order. Of those that tie, all or none are taken."""
-        in_bags = np.unique((bag_of.repeat(self.counts) << 32) | self.hashes).astype(np.uint32)
-        hashes, bags = np.unique(in_bags, return_counts=True)
+        keys = np.sort((bag_of.repeat(self.counts) << 32) | self.hashes)
+        hashes, bags = np.unique(keys[np.diff(keys, prepend=-1) > 0].astype(np.uint32), return_counts=True)
         return hashes if len(hashes) <= most else hashes[bags > min(np.sort(bags)[-most - 1], bags.max() - 1)]
 
     def batch(self, sizes: np.ndarray) -> dict[str, torch.Tensor]:
@@ -97,7 +95,7 @@ def feature_names(instance: Instance) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return WORD.findall(text.casefold().replace("_", " "))
 
 
 def _path_features(text: str, head: Span, tail: Span, parse: Sequence[Sequence[Any]]) -> list[str]:

@@ -29,9 +29,9 @@ class FactorGraphSettings(Settings):
     """How many sentences of a related pair are taken to state the relation: one or more, most (`joint`), or all."""
     batch_size: int | None = None
     """Bags whose updates are applied together."""
-    bag_size: int = 16
+    bag_size: int = 8
     """A larger bag gives a new sample of this many sentences in each epoch."""
-    sweeps: int = 3
+    sweeps: int = 5
     """How often a chain visits each sentence of its bag."""
     margin: float | None = None
     """The lead that SampleRank asks of the better state, for each point of truth. The paper's is 0."""
@@ -84,7 +84,7 @@ class SampleRank(Recipe):
         self.chains = np.argwhere(self.train.labels)  # [chains, 2]: a bag and a label
         self.batch_size = cast(int, settings.batch_size)
         per_epoch = math.ceil(len(self.chains) / self.batch_size)
-        self.rounds = settings.epochs or 8
+        self.rounds = settings.epochs or 10
         self.total_batches = self.rounds * per_epoch
         if settings.steps:
             self.total_batches = settings.steps * batches_per_step(settings)

@@ -23,7 +23,7 @@ class FactorGraphConfig(HfreConfig):
 
     supervision: str = "at-least-once"
     feature_count: int = 1
-    sweeps: int = 3
+    sweeps: int = 5
     margin: float = 1.0
     seed: int = 0
 

@@ -1,0 +1,69 @@
+"""Finding names with a token-classification model from the Hub."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+from transformers import AutoModelForTokenClassification
+
+from hfre.errors import InputError
+from hfre.nn.backbone import load_tokenizer, max_pieces
+from hfre.nn.devices import Precision, autocast, to_device
+from hfre.pretrained import loading
+from hfre.processing.batching import length_batches
+from hfre.processing.words import WordEncoder, Words
+from hfre.records import Mention
+
+DEFAULT_NER = "dslim/bert-base-NER"
+WINDOW = 192  # pieces; such models learn from single sentences, and miss names in much longer text
+
+
+class NameTagger:
+    """Tags whole words by their first piece. It reads IO, BIO, BIOES and BILOU tags."""
+
+    def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
+        with loading(name, "NER model"):
+            model, report = AutoModelForTokenClassification.from_pretrained(
+                name, dtype="float32", trust_remote_code=False, output_loading_info=True
+            )
+        if report["missing_keys"]:
+            raise InputError(f"{name} was not trained to tag names. Give a NER model, such as {DEFAULT_NER}.")
+        self.model, self.precision = model.to(device).eval(), precision
+        self.encoder = WordEncoder(load_tokenizer(name))
+
+    def find(self, texts: Sequence[str]) -> list[list[Mention]]:
+        """The typed names in each text."""
+        sentences = self.encoder.split(texts)
+        size = min(WINDOW, max_pieces(self.model.config) - self.encoder.overhead)
+        windows = [(index, window) for index, words in enumerate(sentences) for window in words.windows(size)]
+        tags: list[list[str]] = [[] for _ in sentences]
+        for (index, window), own in zip(windows, self._tag([window for _, window in windows]), strict=True):
+            first = bisect_left(sentences[index].starts, window.starts[0])
+            skipped = (len(tags[index]) - first) // 2  # each of two windows keeps its half of their overlap
+            tags[index][first + skipped :] = own[skipped:]
+        return [list(tagged_names(words, own)) for words, own in zip(sentences, tags, strict=True)]
+
+    @torch.inference_mode()
+    def _tag(self, rows: list[Words]) -> list[list[str]]:
+        device, names = self.model.device, self.model.config.id2label
+        lengths = [row.piece_count + self.encoder.overhead for row in rows]
+        tags: list[list[str]] = [[] for _ in rows]
+        with autocast(self.precision, device):
+            for chosen in length_batches(lengths, 2048 if device.type == "cpu" else 32768):
+                batch = to_device(self.encoder.collate([rows[index] for index in chosen]), device)
+                logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
+                for index, best in zip(chosen, logits.argmax(2).gather(1, batch["word_index"]).tolist(), strict=True):
+                    tags[index] = [names[tag] for tag in best[: len(rows[index])]]
+        return tags
+
+
+def tagged_names(words: Words, tags: Sequence[str]) -> Iterator[Mention]:
+    """The runs of words that `tags` mark as names."""
+    first, current = 0, "O"
+    for index, tag in enumerate([*tags, "O"]):
+        prefix, kind = (tag[0], tag[2:]) if tag[1:2] in ("-", "_") else ("I", tag)
+        if kind != current or prefix in "BSU":
+            if current != "O" and any(words.shapes[first:index]):  # punctuation alone is no name
+                yield replace(words.mention(first, index - 1), type=current)
+            first, current = index, kind

@@ -1,0 +1,102 @@
+"""Extraction with a bag model or a factor graph, which judge pairs of names but find none themselves."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from hfre.data.bags import Instance
+from hfre.data.facts import read_entities
+from hfre.data.names import NameMatcher
+from hfre.extraction.ner import DEFAULT_NER, NameTagger
+from hfre.models.pairs import PairModel
+from hfre.nn.devices import Precision
+from hfre.records import NA, Mention, Record, Triple
+
+log = logging.getLogger(__name__)
+
+NEIGHBOURS = 24
+"""A name is paired with this many of the names after it, so the work grows in step with the number of names."""
+CONTEXT = 1000
+"""Characters kept on either side of a pair."""
+PAIRS_PER_BLOCK = 8192
+
+
+class PairFinder:
+    """Scores the ordered pairs of a sentence's names.
+
+    The names are the sentence's own mentions if it has any. Otherwise they come from `entities` (a file or a list of
+    names) and from the Hub model `ner`; if neither is given, from a default NER model, loaded when first needed.
+    """
+
+    def __init__(
+        self, model: PairModel, *, entities: Any = None, ner: str | None = None, precision: Precision = "auto"
+    ) -> None:
+        self.model, self.precision = model, precision
+        self.matcher = None if entities is None else NameMatcher(read_entities(entities))
+        self.ner = ner or (DEFAULT_NER if entities is None else None)
+
+    @cached_property
+    def tagger(self) -> NameTagger:
+        log.info("Finding names with %s. To give your own, use --entities.", self.ner)
+        return NameTagger(str(self.ner), self.model.device, self.precision)
+
+    def find(self, sentences: list[Record], threshold: float, top_k: int | None = None) -> list[list[Triple]]:
+        """Each sentence's triples that score `threshold` or more, best first. A score is that sentence's own."""
+        names = self.names(sentences)
+        if crowded := sum(len(mentions) > NEIGHBOURS + 1 for mentions in names):
+            log.warning("In %d sentences, names more than %d names apart were not paired.", crowded, NEIGHBOURS)
+        relations = self.model.relations
+        real = np.array(relations) != NA
+        found: list[list[Triple]] = [[] for _ in sentences]
+        pairs = ((index, *pair) for index, mentions in enumerate(names) for pair in candidate_pairs(mentions))
+        while block := list(islice(pairs, PAIRS_PER_BLOCK)):
+            instances = [_instance(sentences[index], head, tail) for index, head, tail in block]
+            scores = self.model.score(instances, precision=self.precision)
+            for row, column in np.argwhere((scores >= threshold) & real).tolist():
+                index, head, tail = block[row]
+                found[index].append(Triple(head, relations[column], tail, float(scores[row, column])))
+            for index in range(block[0][0], block[-1][0] + 1):
+                found[index] = sorted(found[index], key=lambda triple: triple.score or 0.0, reverse=True)[:top_k]
+        return found
+
+    def names(self, sentences: Sequence[Record]) -> list[list[Mention]]:
+        """The mentions to pair in each sentence, in text order."""
+        names = [sentence.mentions for sentence in sentences]
+        bare = [index for index, mentions in enumerate(names) if not mentions]
+        if self.matcher is not None:
+            for index in bare:
+                names[index] = self.matcher.find(sentences[index].text)
+        if self.ner is not None and bare:
+            for index, tagged in zip(bare, self.tagger.find([sentences[index].text for index in bare]), strict=True):
+                taken = {offset for listed in names[index] for offset in range(*listed.span)}
+                new = [mention for mention in tagged if taken.isdisjoint(range(*mention.span))]
+                names[index] = sorted([*names[index], *new], key=lambda mention: mention.span)
+        return names
+
+
+def candidate_pairs(mentions: Sequence[Mention]) -> Iterator[tuple[Mention, Mention]]:
+    """Each pair of distinct entities both ways round, at the two mentions that are closest, as in training data."""
+    entities = [mention.entity for mention in mentions]
+    closest: dict[frozenset[str], tuple[tuple[bool, int], Mention, Mention]] = {}
+    for i, first in enumerate(mentions):
+        for j, second in enumerate(mentions[i + 1 : i + 1 + NEIGHBOURS], i + 1):
+            key, gap = frozenset((entities[i], entities[j])), second.start - first.end
+            distance = gap < 0, gap  # nested mentions are a last resort
+            if len(key) == 2 and (key not in closest or distance < closest[key][0]):
+                closest[key] = distance, first, second
+    for _, first, second in closest.values():
+        yield first, second
+        yield second, first
+
+
+def _instance(sentence: Record, head: Mention, tail: Mention) -> Instance:
+    start, end = max(0, min(head.start, tail.start) - CONTEXT), max(head.end, tail.end) + CONTEXT
+    if start == 0 and end >= len(sentence.text):
+        return Instance.of(sentence, head, tail)
+    head, tail = (replace(mention, start=mention.start - start, end=mention.end - start) for mention in (head, tail))
+    return Instance.of(Record(sentence.text[start:end]), head, tail)
