@@ -81,7 +81,7 @@ def read_entities(source: Source) -> list[Name]:
             if {"head", "relation", "tail"} <= set(Table(path, TRIPLE_COLUMNS).header):
                 return list(dict.fromkeys(name for fact in read_facts(path) for name in names_in(fact)))
             table = Table(path, _ENTITY_COLUMNS)
-            if "name" not in table.header:
+            if "name" not in table.header or (table.header_row > 1 and len(table.header) == 1):
                 return [Name(name) for name in table.single_column()]
         return list(_read(path, _ENTITY_COLUMNS, ("name",), _name, "entities"))
 

@@ -82,7 +82,7 @@ def memory_rows(source: Any) -> Rows:
         if any(hasattr(part, "features") for part in source.values()):
             raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
         return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
-    if hasattr(source, "with_format") and hasattr(source, "__len__"):
+    if hasattr(source, "with_format") and source.features:
         source = _arrow_rows(source.with_format("arrow").iter(_BATCH))
     elif hasattr(source, "itertuples"):
         source = source.to_dict("records")

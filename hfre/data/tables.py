@@ -34,7 +34,7 @@ TRIPLE_COLUMNS: Columns = {
 
 _MAX_SHEET_ROWS = 2**20
 _HEADER_SEARCH = 50  # rows that may stand above the header
-_FORMULA = re.compile(r"'*[=+\-@\t\r ]")  # a leading space too, which readers drop
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _Cells = Iterator[tuple[int, list[str]]]
 
@@ -115,12 +115,10 @@ class Table:
     def __init__(self, path: Path, columns: Columns) -> None:
         self.path, self.unit = path, "row" if is_workbook(path) else "line"
         self._separator = ","
-        found, self._header_row, header = (
-            self._open_workbook(columns) if self.unit == "row" else self._open_csv(columns)
-        )
+        found, self.header_row, header = self._open_workbook(columns) if self.unit == "row" else self._open_csv(columns)
         self.header = header if found else []
         if twice := next((name for name in columns if self.header.count(name) > 1), None):
-            raise InputError(f"{path}, {self.unit} {self._header_row}: two columns are called {twice}. Rename one.")
+            raise InputError(f"{path}, {self.unit} {self.header_row}: two columns are called {twice}. Rename one.")
 
     def _open_workbook(self, columns: Columns) -> tuple[int, int, list[str]]:
         import openpyxl
@@ -144,7 +142,9 @@ class Table:
             for separator in ("\t,;|" if ".tsv" in self.path.suffixes else ",\t;|")
         }
         self._separator = max(headers, key=lambda separator: (headers[separator][0], -headers[separator][1]))
-        return headers[self._separator]
+        _, number, _ = best = headers[self._separator]
+        self._spaced = bool(lines) and f"{self._separator} " in lines[number - 1]
+        return best
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if name not in self.header]:
@@ -168,13 +168,13 @@ class Table:
         if self._separator == "\t":  # scripts write tabs with no quoting at all
             quoting = csv.QUOTE_MINIMAL if _quotes_balance(self.path) else csv.QUOTE_NONE
             return _csv_cells(self.path, delimiter="\t", quoting=quoting)
-        return _csv_cells(self.path, delimiter=self._separator, skipinitialspace=len(self.header) > 1)
+        return _csv_cells(self.path, delimiter=self._separator, skipinitialspace=self._spaced)
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
         header, width = self.header, len(self.header)
         first = header[0].lower() if header else ""
         for number, cells in self.cells():
-            if number <= self._header_row or not "".join(cells).strip():
+            if number <= self.header_row or not "".join(cells).strip():
                 continue
             if len(cells) != width:
                 if width == 1 and self.unit == "line":

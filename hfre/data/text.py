@@ -33,7 +33,7 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
 
 @lru_cache(maxsize=2)  # a file is opened once to tell its format and again to read it
 def _encoding(path: Path, sample: bytes) -> str:
-    found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    found = chardet.detect(sample, max_bytes=2 * _SAMPLE, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
     if not encoding.lower().startswith("utf"):
         log.warning(f"{path} is not UTF-8 and was read as {encoding}. If its letters look wrong, save it as UTF-8.")
@@ -45,7 +45,7 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[IO[str]]:
     """Open a text file, gzipped or not, in the encoding that it was saved in."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as binary:
-            encoding = _encoding(path, binary.read(_SAMPLE))
+            encoding = _encoding(path, binary.read(_SAMPLE) + binary.readline(_SAMPLE))
             binary.seek(0)
             yield io.TextIOWrapper(binary, encoding, newline=newline)
     except UnicodeError as error:

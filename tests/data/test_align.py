@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+import hfre
+from hfre import Record
+from hfre.data import Fact, read_records
+from hfre.data.alignment import aligned_records
+from tests.data.samples import facts_in, save
+
+FACTS = [("Ida", "born_in", "Lund"), ("Ida", "lives_in", "Lund"), ("Bo", "works_for", "Orla Ltd")]
+
+
+def aligned(texts, facts=FACTS, **options):
+    return list(aligned_records([Record(text) for text in texts], facts, **options))
+
+
+def test_a_pair_keeps_all_its_relations_within_one_sentence():
+    [record] = aligned(["Bo slept. Orla Ltd grew. Ida left, and then Ida saw Lund."])
+    assert facts_in([record]) == FACTS[:2] and not record.complete
+    assert record.triples[0].head.span == (19, 22)
+
+
+def test_a_name_may_hold_a_sentence_end():
+    assert facts_in(aligned(["Bo joined Wow! Media today."], [("Bo", "at", "Wow! Media")])) == [
+        ("Bo", "at", "Wow! Media")
+    ]
+
+
+def test_aliases_share_a_bag():
+    records = aligned(["Bo joined Orla.", "Bo left ORLA LTD."], aliases={"Orla": "Orla Ltd"})
+    assert [record.triples[0].tail.entity for record in records] == ["orla ltd"] * 2
+
+
+def test_facts_written_under_an_alias_join_their_entity():
+    assert facts_in(aligned(["Bo joined Orla Group."], aliases={"Orla Ltd": "Orla Group"})) == [
+        ("Bo", "works_for", "Orla Group")
+    ]
+
+
+def test_an_ambiguous_name_is_labelled_only_where_a_fact_fits(caplog):
+    facts = [
+        Fact("Ida", "born_in", "Lund", tail_id="town"),
+        Fact("Bo", "knows", "Lund", tail_id="person"),
+        Fact("Al", "r", "Ed"),
+    ]
+    [record] = aligned(["Ida saw Lund.", "Al saw Lund."], facts, negatives=100)
+    assert [triple.tail.id for triple in record.triples] == ["town"]
+    assert "ambiguous" in caplog.text and "Lund (2)" in caplog.text
+
+
+def test_na_avoids_pairs_that_may_be_related():
+    facts = [("Ida", "spouse", "Bo"), ("Lund", "in", "Skane"), ("Skane", "in", "Sweden")]
+    found = facts_in(aligned(["Ida wed Bo.", "Lund is in Sweden.", "Bo saw Lund."], facts))
+    assert found == [("Ida", "spouse", "Bo"), ("Bo", "NA", "Lund"), ("Lund", "NA", "Bo")]
+
+
+def test_the_reverse_of_a_one_way_relation_is_na():
+    facts = [(f"P{n}", "born_in", f"T{n % 10}") for n in range(20)]
+    assert facts_in(aligned(["P1 saw T1."], facts)) == [("P1", "born_in", "T1"), ("T1", "NA", "P1")]
+
+
+MANY = [(f"P{n}", "knows", f"Q{n}") for n in range(300)]
+TEXTS = [f"P{n} met Q{n} and P{(n + 1) % 300}." for n in range(300)]
+
+
+def test_na_pairs_are_sampled_whole_and_by_seed():
+    def negatives(**options):
+        return [fact for fact in facts_in(aligned(TEXTS * 2, MANY, **options)) if fact[1] == "NA"]
+
+    kept = negatives(negatives=1)
+    assert 480 < len(kept) < 720 and kept[: len(kept) // 2] == kept[len(kept) // 2 :]
+    assert kept == negatives(negatives=1) != negatives(negatives=1, seed=1)
+    assert not negatives(negatives=0)
+
+
+def test_two_processes_give_the_records_of_one(monkeypatch):
+    monkeypatch.setattr("hfre.data.alignment._BATCH_CHARACTERS", 300)
+    assert aligned(TEXTS, MANY, workers=2) == aligned(TEXTS, MANY, workers=1)
+
+
+@pytest.mark.parametrize(("texts", "count"), [(["Ida saw Lund."], 2), (["Nobody came."], 0)])
+def test_python_gives_a_dataset(texts, count):
+    assert len(facts_in(read_records(hfre.align(texts, facts=FACTS)))) == count
+
+
+def test_the_command_reports_coverage(tmp_path, run):
+    facts = save(tmp_path / "facts.csv", "head,relation,tail\n" + "\n".join(map(",".join, FACTS)))
+    text = save(tmp_path / "a.md", "**Ida** saw Lund.")
+    code, out, err = run("align", text, "--facts", facts, "--unmatched", tmp_path / "missed.csv")
+    assert code == 0 and json.loads(out)["source"] == str(text) and json.loads(out)["complete"] is False
+    assert ["born_in", "1", "1", "100%", "1"] in [line.split() for line in err.splitlines()]
+    assert hfre.data.read_facts(tmp_path / "missed.csv") == [Fact(*FACTS[2])]

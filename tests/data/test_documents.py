@@ -1,0 +1,105 @@
+import io
+import sys
+
+import pytest
+
+from hfre import InputError
+from hfre.data import read_documents
+from tests.data import samples
+from tests.data.samples import SAMPLE, save
+
+
+def texts(inputs, **options):
+    return [record.text for record in read_documents(inputs, **options)]
+
+
+def test_a_folder_gives_a_record_per_file_in_order(tmp_path, caplog):
+    (tmp_path / "sub").mkdir()
+    for name, content in {
+        "b.txt": "",
+        "a.txt": "text\r\n{kept}",
+        "sub/c.txt": "C",
+        ".hidden": "x",
+        "d.png": "x",
+    }.items():
+        save(tmp_path / name, content)
+    assert texts(tmp_path) == ["text\r\n{kept}", "", "C"]
+    assert next(read_documents(tmp_path)).source == str(tmp_path / "a.txt")
+    assert "d.png" in caplog.text
+
+
+def test_a_table_gives_a_record_per_row_with_its_other_columns(tmp_path):
+    path = save(tmp_path / "a.csv", "ID;Subject;Label;Text\n007;Hi;spam;Same\n2;;;Same\n3;;;\n")
+    found = [(record.id, record.text, record.meta, record.triples) for record in read_documents(path)]
+    assert found == [
+        ("007", "Same", {"Subject": "Hi", "Label": "spam"}, None),
+        ("2", "Same", None, None),
+        ("3", "", None, None),
+    ]
+
+
+def test_labelled_formats_keep_their_mentions(tmp_path):
+    samples.brat(tmp_path, SAMPLE)
+    samples.lin(tmp_path, SAMPLE)
+    assert [len(record.mentions) for record in read_documents(tmp_path)] == [2, 2]
+
+
+def test_markup_becomes_plain_text(tmp_path):
+    page = "<h1>News</h1><script>if (a<b) x()</script><p>Or<b>la</b> &amp;\n Tarn<!-- no --></p>AT&T"
+    assert texts(save(tmp_path / "a.html", page)) == ["News\n\nOrla & Tarn\n\nAT&T"]
+    assert texts(save(tmp_path / "a.md", "# News\n**Orla** buys [Tarn](x.html).\n")) == ["News\n\nOrla buys Tarn."]
+
+
+def test_docx(tmp_path):
+    document = pytest.importorskip("docx").Document()
+    document.add_paragraph("Orla buys Tarn.")
+    document.add_table(1, 1).cell(0, 0).text = "In a table."
+    document.save(tmp_path / "a.docx")
+    assert texts(tmp_path) == ["Orla buys Tarn.\n\nIn a table."]
+
+
+def test_pdf(tmp_path):
+    pytest.importorskip("pypdf")
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    figure.text(0, 0.5, "Orla sells pumps.")
+    figure.savefig(tmp_path / "a.pdf")
+    assert texts(tmp_path) == ["Orla sells pumps."]
+
+
+def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    with pytest.raises(InputError, match=r"hfre\[documents\]"):
+        texts(save(tmp_path / "a.pdf", "%PDF-1.4"))
+
+
+def test_json_lines_on_standard_input_are_read_as_they_come(monkeypatch):
+    first = '{"id": 1, "text": "One", "meta": [1]}\n'
+    monkeypatch.setattr(sys, "stdin", io.StringIO(first + '{"text": "Two"}\n'))
+    record = next(read_documents("-"))
+    assert (record.id, record.meta, sys.stdin.tell()) == ("1", [1], len(first))
+
+
+@pytest.mark.parametrize(
+    ("given", "found"), [("Où\nest-il?\n", ["Où\nest-il?\n"]), ("id,text\n1,A\n2,B\n", ["A", "B"]), ("", [""])]
+)
+def test_other_standard_input_is_read_as_a_file(given, found, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given.encode())))
+    assert texts("-") == found
+
+
+def test_passages_end_between_sentences_and_lose_nothing(tmp_path):
+    text = "Dr. Lund sold the pumps to Orla. " * 5000
+    passages = texts(save(tmp_path / "a.txt", text), in_passages=True)
+    assert len(passages) > 2 and "".join(passages) == text and all(p.startswith("Dr. Lund") for p in passages)
+
+
+def test_missing_empty_and_binary_inputs(tmp_path):
+    for path, message in [
+        (tmp_path / "no.txt", "does not exist"),
+        (tmp_path, "no documents"),
+        ("a b " * 200, "does not exist"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            texts(path)
+    with pytest.raises(InputError, match="not a text file"):
+        texts(save(tmp_path / "a.bin", "\x7fELF\0\0\0\1\2"))

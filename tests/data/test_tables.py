@@ -1,0 +1,103 @@
+import datetime
+
+import openpyxl
+import pytest
+
+from hfre import InputError
+from hfre.data import Fact, Name, read_aliases, read_entities, read_facts, read_records
+from tests.data.samples import facts_in, save
+
+CLEAN = 'head,relation,tail\nMüller,born in,"Köln, Süd"\nNA,null,007\n'
+FACTS = [Fact("Müller", "born in", "Köln, Süd"), Fact("NA", "null", "007")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        CLEAN.replace("\n", "\r").encode(),
+        "sep=;\r\nSubject;Predicate;Object;;\r\nMüller;born in;Köln, Süd;;\r\n;;;;\r\nNA;null;007;;\r\n".encode(),
+        "Our facts, 2031\n\nTAIL\tHEAD\tRELATION\nKöln, Süd\tMüller\tborn in\n\n007\tNA\tnull".encode(),
+        'head, relation, tail\nMüller , born in, "Köln, Süd"\nhead, relation, tail\nNA, null, 007\n'.encode(),
+    ],
+)
+def test_tables_as_people_save_them(content, tmp_path):
+    (tmp_path / "facts.csv").write_bytes(content)
+    assert read_facts(tmp_path / "facts.csv") == FACTS
+
+
+def test_chinese_excel(tmp_path):
+    (tmp_path / "a.csv").write_bytes("text,head,relation,tail\n李华出生于杭州。,李华,出生地,杭州\n".encode("gbk"))
+    assert facts_in(read_records(tmp_path / "a.csv")) == [("李华", "出生地", "杭州")]
+
+
+def test_workbook_cells_read_as_they_show(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet()
+    for row in [
+        ["Facts"],
+        [],
+        ["Head", "Relation", "Tail"],
+        [7, "founded", 1990.0],
+        ["Bo", "born", datetime.date(1980, 2, 1)],
+    ]:
+        sheet.append(row)
+    sheet["A4"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    assert read_facts(tmp_path / "a.xlsx") == [Fact("007", "founded", "1990"), Fact("Bo", "born", "1980-02-01")]
+
+
+def test_a_leading_quote_mark_is_kept(tmp_path):
+    assert next(read_records(save(tmp_path / "a.csv", "id,text\n1,'' Go on\n"))).text == "'' Go on"
+
+
+def test_a_script_s_tabs_need_no_quoting(tmp_path):
+    path = save(tmp_path / "a.tsv", 'text\thead\trelation\ttail\n"Go," Bo told Ida.\tBo\ttold\tIda\n')
+    assert next(read_records(path)).text == '"Go," Bo told Ida.'
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,head,tail\na b,a,b\n", "no column called relation"),
+        ("a b,a,r,b\n", "Start it with the header text,head,relation,tail"),
+        ("text,head,relation,tail\na, b,a,r,b\n", "line 2: 5 cells under 4 columns"),
+        ('text,head,relation,tail\n"a\nb",a,r,b\n"a b,a,r,b\n', "line 4: a quote is unclosed"),
+        ("text,head,relation,tail\na b,a,,b\n", "line 2: the relation is empty"),
+        ("text,head,Head,relation,tail\n", "two columns are called head"),
+    ],
+)
+def test_a_broken_table_names_the_cause(content, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        list(read_records(save(tmp_path / "a.csv", content)))
+
+
+def test_facts_from_memory_and_json(tmp_path):
+    path = save(tmp_path / "a.jsonl", '{"subject": "Bo", "predicate": "born", "object": 1990}\n')
+    for source in (path, [("Bo", "born", 1990)], [["Bo", "born", "1990"]], [Fact("Bo", "born", "1990")]):
+        assert read_facts(source) == [Fact("Bo", "born", "1990")]
+
+
+def test_aliases(tmp_path):
+    path = save(tmp_path / "a.csv", "Entity,Aliases\nOrla Ltd,Orla | OL\nTarn,\n")
+    for source in (path, {"Orla Ltd": ["Orla", "OL"]}, {"Orla": "Orla Ltd", "OL": "Orla Ltd"}):
+        assert read_aliases(source) == [("Orla", "Orla Ltd"), ("OL", "Orla Ltd")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "Orla, Ltd\n\nNA\n"),
+        ("a.csv", '"Orla, Ltd"\nNA\n'),
+        ("a.csv", "Name\nOrla, Ltd\nNA\n"),
+        ("a.csv", 'head,relation,tail\n"Orla, Ltd",owns,NA\n'),
+        ("a.json", '["Orla, Ltd", "NA"]'),
+    ],
+)
+def test_entity_lists(name, content, tmp_path):
+    assert read_entities(save(tmp_path / name, content)) == [Name("Orla, Ltd"), Name("NA")]
+
+
+def test_a_name_that_looks_like_a_header_hides_no_other(tmp_path):
+    assert len(read_entities(save(tmp_path / "a.txt", "Orla\nEntity\nTarn\n"))) == 3

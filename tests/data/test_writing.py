@@ -1,0 +1,68 @@
+import csv
+
+import openpyxl
+import pytest
+
+from hfre import InputError, Mention, Record, Triple
+from hfre.data import read_records, record_line, write_records
+from hfre.data.writing import SUFFIXES
+from tests.data.samples import facts_in
+
+TEXT = "=SUM(A1) pays '@Bo\r\n\x0b_x000A_ \u2028"
+PAYS = Triple(Mention("=SUM(A1)", 0, 8, "007", "Org"), "+pays", Mention("'@Bo", 14, 18), 0.25, True, "owes")
+RECORDS = [
+    Record(TEXT, [PAYS], "1", source="a.txt", meta={"n": [1, 0.1234567890123456, None]}),
+    Record(TEXT, [], "2", meta="12"),
+    Record("  Rain.", [], "3", complete=True),
+    Record("Not labelled.", id="4"),
+    Record("", [], "5"),
+]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_records_read_back_unchanged(suffix, tmp_path):
+    write_records(iter(RECORDS), tmp_path / f"out{suffix}")
+    assert list(read_records(tmp_path / f"out{suffix}")) == RECORDS
+    write_records([], tmp_path / f"none{suffix}")
+    assert list(read_records(tmp_path / f"none{suffix}")) == []
+
+
+def test_formulas_stay_text(tmp_path):
+    write_records(RECORDS, tmp_path / "a.xlsx")
+    write_records(RECORDS, tmp_path / "a.csv")
+    assert all(cell.data_type != "f" for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active for cell in row)
+    with (tmp_path / "a.csv").open(newline="", encoding="utf-8") as stream:
+        assert not any(cell.startswith(("=", "+", "-", "@")) for row in csv.reader(stream) for cell in row)
+
+
+def test_a_line_is_one_line_to_any_tool():
+    assert len(record_line(RECORDS[0]).splitlines()) == 1
+
+
+def test_a_text_too_long_for_a_cell_is_written_by_sentence(tmp_path):
+    [record] = read_records(
+        [{"text": "It rained all day long. " * 1500 + "Bo met Ida.", "triples": [["Bo", "met", "Ida"]]}]
+    )
+    write_records([record], tmp_path / "a.csv")
+    back = list(read_records(tmp_path / "a.csv"))
+    assert back[-1].text == "Bo met Ida." and facts_in(back) == [("Bo", "met", "Ida")]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_failed_write_keeps_the_old_file(suffix, tmp_path):
+    def interrupted():
+        yield RECORDS[0]
+        raise KeyboardInterrupt
+
+    path = tmp_path / f"out{suffix}"
+    path.write_text("old")
+    with pytest.raises(InputError, match="already exists"):
+        write_records(RECORDS, path)
+    with pytest.raises(KeyboardInterrupt):
+        write_records(interrupted(), path, overwrite=True)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_an_unknown_suffix_is_refused(tmp_path):
+    with pytest.raises(InputError, match="suffix"):
+        write_records(RECORDS, tmp_path / "out.docx")
