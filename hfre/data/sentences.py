@@ -17,6 +17,13 @@ _BLOCK = re.compile(
     re.VERBOSE,
 )
 
+# The splitter never cuts between two quotes or brackets, and one stray mark can join a page. It is shown neither,
+# nor the common words that it takes for abbreviations.
+_MISLEADING = re.compile(r"""[\r\n"'“”‘’«»()\[\]{}「」『』（）\ud800-\udfff]""")
+_WHOLE_WORDS = re.compile(r"(?:['’]s|\b(?:[Mm]ay|no|me|art|ill|Fed|Ken|Yahoo))(?=\s?\.\s+[A-Z])")
+_CLOSERS = re.compile(r"""(?:["'”’»)\]」』）]| '')*""")
+_GOES_ON = re.compile(r"\s*(?:[,;:]|--)|(?<=[\"'”’)]) [a-z]|\s*$")
+
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
     """The half-open offsets of each sentence, without the space at its edges. A single line break ends none."""
@@ -35,8 +42,14 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
 def _ends(text: str, start: int, block_end: int) -> list[int]:
     """Where the next few sentences end."""
     stop = min(start + _WINDOW, block_end)
-    window = text[start:stop].replace("\r", " ").replace("\n", " ").encode(errors="replace").decode()
-    found = {start + sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", window)}
+    window = _WHOLE_WORDS.sub(lambda word: "x" * len(word[0]), text[start:stop])
+    window = _MISLEADING.sub(" ", window).replace("Ms.", "Mr.")  # a title that it does not know
+    found = set()
+    for sentence in sentencex.get_sentence_boundaries("en", window):
+        end = start + sentence["start_index"] + len(sentence["text"].rstrip())
+        end = _CLOSERS.match(text, end, stop).end()  # type: ignore[union-attr]
+        if not _GOES_ON.match(text, end, stop):
+            found.add(end)
     ends = []
     for end in [*sorted(end for end in found if start < end < stop), stop]:
         if end - start > MAX_SENTENCE:

@@ -12,6 +12,7 @@ from hfre.data.sentences import MAX_SENTENCE, split_sentences
         ["The mill was bought\r\nby Tarn\r\nHoldings in May.", "\r\nIt closed."],
         ["A heading", "\n\nJ. K. Lund paid 3.5 million!", " Why?"],
         ["李华出生于杭州。", "他是老师！"],
+        ['She said "sell.', " Ms. Lund left in May.", ' He said "Go!" and went.', " (It was Bo's.)", " Done."],
         ["Buyers:", "\n- Orla", "\n- Tarn"],
         ["we left , he said . ''", "\nthey stayed ."],
     ],

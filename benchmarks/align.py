@@ -1,0 +1,68 @@
+"""`align` against the size of the table (matching at most 2 times slower) and of the text (memory at most 1.2)."""
+
+import logging
+import random
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.measure import data_folder, process, report, seconds
+from hfre import Record
+from hfre.data import NameMatcher, read_facts, read_records, write_table
+from hfre.data.knowledge import KnowledgeBase
+from hfre.data.labelling import Labeller
+
+
+def padded(facts, words, size):
+    """The facts, and more whose names are made of the text's own capitalised words, so that many begin to match."""
+    rng = random.Random(0)
+    names = [" ".join(rng.choices(words, k=rng.randint(2, 3))) for _ in range(size)]
+    return facts + [(rng.choice(names), f"r{n % 50}", rng.choice(names)) for n in range(size - len(facts))]
+
+
+def timings(facts, documents):
+    started = time.perf_counter()
+    knowledge = KnowledgeBase(read_facts(facts))
+    labeller = Labeller(knowledge, seed=0)
+    setup = time.perf_counter() - started
+    labelling = seconds(lambda: labeller(documents))
+    matcher = NameMatcher(knowledge.names)
+    return setup, seconds(lambda: [matcher.matches(document.text) for document in documents]), labelling
+
+
+def main():
+    logging.disable(logging.WARNING)
+    records = list(read_records(data_folder() / "nyt24/dev_triples.json"))
+    facts = list(dict.fromkeys((t.head.text, t.relation, t.tail.text) for record in records for t in record.triples))
+    text = "\n".join(record.text for record in records) + "\n"
+    documents = [Record("\n".join(r.text for r in records[at : at + 20])) for at in range(0, len(records), 20)]
+    words = sorted({word for word in text.split() if word.istitle()})
+
+    small, large = (timings(padded(facts[:1000], words, size), documents) for size in (1000, 1_000_000))
+    for name, (setup, matching, labelling) in [("a thousand", small), ("a million", large)]:
+        report(
+            f"{name} facts",
+            setup_s=setup,
+            matching_MB_per_s=len(text) / matching / 1e6,
+            labelled_sentences_per_s=len(records) / labelling,
+        )
+    report("a million facts over a thousand", matching=large[1] / small[1], matching_and_labelling=large[2] / small[2])
+
+    with tempfile.TemporaryDirectory() as folder:
+        table, corpus, peaks = Path(folder, "facts.csv"), Path(folder, "corpus.txt"), {}
+        write_table(table, ["head", "relation", "tail"], facts)
+        for copies, workers in [(3, 1), (30, 1), (30, 2)]:
+            corpus.write_text(text * copies, encoding="utf-8")
+            taken, peaks[copies, workers] = process(
+                "-m", "hfre", "align", corpus, "--facts", table, "--workers", workers
+            )
+            report(
+                f"hfre align, {len(records) * copies:,} sentences, {workers} processes",
+                seconds=taken,
+                peak_MiB=peaks[copies, workers],
+            )
+        report("ten times the text", memory=peaks[30, 1] / peaks[3, 1])
+
+
+if __name__ == "__main__":
+    main()
