@@ -1,0 +1,79 @@
+"""Scoring each fact by all the sentences that name both of its entities."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from hfre.data.bags import Instance
+from hfre.data.facts import Name
+from hfre.data.names import NameMatcher
+from hfre.evaluation.bags import shared_score
+from hfre.graph.aliases import Aliases
+from hfre.graph.facts import Fact, entities_of
+from hfre.graph.merging import Sentences
+from hfre.models.pairs import PairModel
+from hfre.records import Mention, Record
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[str, str]
+
+
+def score_by_bags(facts: list[Fact], records: list[Record], model: PairModel, aliases: Aliases) -> None:
+    """Sentences that gave no triple count too: with only those that did, every bag would look sure."""
+    columns = {relation: column for column, relation in enumerate(model.relations)}
+    if unknown := Counter(fact.relation for fact in facts if fact.relation not in columns):
+        message = "%d facts keep their best sentence's score, since the model lacks their relation: %s."
+        log.warning(message, unknown.total(), ", ".join(unknown))
+    facts = [fact for fact in facts if fact.relation in columns]
+    if not facts:
+        return
+    bags: dict[Pair, dict[tuple, Instance]] = {pair: {} for fact in facts for pair in _pairs(fact)}
+    matcher = NameMatcher(Name(text, each.key, each.type) for each in entities_of(facts) for text in each.spellings)
+    for record in records:
+        for pair, instance in _instances(record, matcher, aliases, bags):
+            bags[pair][instance[:5]] = instance
+    bags = {pair: bag for pair, bag in bags.items() if bag}
+    instances = [instance for bag in bags.values() for instance in bag.values()]
+    scores = dict(zip(bags, shared_score(model, instances, np.array([len(bag) for bag in bags.values()])), strict=True))
+    for fact in facts:
+        fact.score = max(float(scores[pair][columns[fact.relation]]) for pair in _pairs(fact) if pair in scores)
+
+
+def _pairs(fact: Fact) -> list[Pair]:
+    pair = fact.head.key, fact.tail.key
+    return [pair, pair[::-1]] if fact.symmetric else [pair]
+
+
+def _instances(
+    record: Record, matcher: NameMatcher, aliases: Aliases, wanted: dict[Pair, dict]
+) -> Iterator[tuple[Pair, Instance]]:
+    """The record's triples, and in each sentence the closest mentions of every wanted pair that has no triple there."""
+    sentences = Sentences(record.text)
+    mentions = {mention.span: mention for mention in (*matcher.find(record.text), *record.mentions)}.values()
+    by_sentence = defaultdict(list)
+    for mention in mentions:
+        by_sentence[sentences.around(mention)].append((aliases.key(mention.entity), mention))
+    nearby = [
+        ((head_key, tail_key), head, tail)
+        for found in by_sentence.values()
+        for (head_key, head), (tail_key, tail) in permutations(found, 2)
+        if (head_key, tail_key) in wanted and (head.end <= tail.start or tail.end <= head.start)
+    ]
+    nearby.sort(key=lambda candidate: abs(candidate[1].start - candidate[2].start))
+    given = [((aliases.key(t.head.entity), aliases.key(t.tail.entity)), t.head, t.tail) for t in record.triples or ()]
+    covered = set()
+    for place, (pair, head, tail) in enumerate([*given, *nearby]):
+        span = sentences.around(head, tail)
+        if pair in wanted and (place < len(given) or (pair, span) not in covered):
+            covered.add((pair, span))
+            yield pair, _instance(record, *span, head, tail)
+
+
+def _instance(record: Record, start: int, end: int, head: Mention, tail: Mention) -> Instance:
+    offsets = head.start - start, head.end - start, tail.start - start, tail.end - start
+    meta = record.meta if (start, end) == (0, len(record.text)) else None  # it may hold offsets into the whole text
+    return Instance(record.text[start:end], *offsets, head.type, tail.type, meta)

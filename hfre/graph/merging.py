@@ -1,0 +1,100 @@
+"""Merging triples into facts, and finding those facts in a table."""
+
+import logging
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from hfre.data import facts as tables
+from hfre.data.sentences import split_sentences
+from hfre.graph.aliases import Aliases
+from hfre.graph.facts import Entity, Evidence, Fact, entities_of
+from hfre.records import NA, Mention, Record, normalise
+
+log = logging.getLogger(__name__)
+
+
+class Sentences:
+    """A text's sentences, looked up by the mentions in them."""
+
+    def __init__(self, text: str) -> None:
+        self.spans = split_sentences(text) or [(0, len(text))]
+        self._starts = [start for start, _ in self.spans]
+
+    def around(self, *mentions: Mention) -> tuple[int, int]:
+        """The shortest run of whole sentences that holds the mentions."""
+        start, end = min(mention.start for mention in mentions), max(mention.end for mention in mentions)
+        first, last = max(bisect_right(self._starts, start) - 1, 0), max(bisect_left(self._starts, end) - 1, 0)
+        return min(start, self.spans[first][0]), max(end, self.spans[last][1])
+
+
+def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str]) -> list[Fact]:
+    """One fact for each (head, relation, tail), scored by its best triple. Only the evidence's sentences are kept."""
+    entities: dict[str, Entity] = {}
+    facts: dict[tuple[str, str, str], Fact] = {}
+    left_out = Counter[str]()
+
+    def entity_of(mention: Mention) -> Entity:
+        key = aliases.key(mention.entity)
+        entity = entities.get(key) or entities.setdefault(key, Entity(key, mention.text))
+        entity.spellings[mention.text] += 1
+        entity.id, entity.type = entity.id or mention.id, entity.type or mention.type
+        return entity
+
+    for place, record in enumerate(records, 1):
+        if not record.triples:
+            continue
+        sentences, seen = Sentences(record.text), set()
+        for triple in sorted(record.triples, key=lambda triple: -(triple.score or 0)):
+            if triple.relation == NA or triple.noisy:
+                left_out["are marked noisy" if triple.noisy else f"have the relation {NA}"] += 1
+                continue
+            ends = [(entity_of(mention), mention) for mention in (triple.head, triple.tail)]
+            if triple.relation in symmetric:
+                ends.sort(key=lambda end: (end[0].key, end[1].span))
+            (head, head_mention), (tail, tail_mention) = ends
+            key = head.key, triple.relation, tail.key
+            if (occurrence := (key, head_mention.span, tail_mention.span)) in seen:
+                left_out["repeat another in their record"] += 1
+                continue
+            seen.add(occurrence)
+            if key not in facts:
+                facts[key] = Fact(head, triple.relation, tail, symmetric=triple.relation in symmetric)
+            start, end = sentences.around(head_mention, tail_mention)
+            origin = record.id or str(place), record.source
+            evidence = Evidence(*origin, record.text[start:end], start, head_mention, tail_mention, triple.score)
+            facts[key].evidence.append(evidence)
+
+    for reason, count in left_out.items():
+        log.warning("Left out %d triples that %s.", count, reason)
+    for entity in entities.values():
+        usual = min(entity.spellings, key=lambda text: (-entity.spellings[text], text))
+        name = aliases.name(usual)
+        entity.name = name if name and name != entity.id else " ".join(usual.split())
+    for fact in facts.values():
+        fact.evidence.sort(key=lambda evidence: (evidence.score is None, -(evidence.score or 0)))
+        fact.score = fact.evidence[0].score
+    return list(facts.values())
+
+
+def mark_new(facts: list[Fact], table: Iterable[tables.Fact], aliases: Aliases) -> None:
+    """A row matches an entity by id where both have one, and otherwise by any of its names."""
+    by_key = {entity.key: entity for entity in entities_of(facts)}
+    by_name = defaultdict(list)
+    for entity in by_key.values():
+        for name in {aliases.key(normalise(text)) for text in (entity.key, *entity.spellings)}:
+            by_name[name].append(entity)
+
+    def matches(name: str, id: str | None) -> list[Entity]:
+        named = [entity for entity in by_name.get(aliases.key(normalise(name)), ()) if not (id and entity.id)]
+        return [*named, by_key[aliases.key(id)]] if id and aliases.key(id) in by_key else named
+
+    known = {
+        (head, normalise(row.relation), tail)
+        for row in table
+        for head in matches(row.head, row.head_id)
+        for tail in matches(row.tail, row.tail_id)
+    }
+    for fact in facts:
+        head, relation, tail = fact.head, normalise(fact.relation), fact.tail
+        fact.new = not ((head, relation, tail) in known or (fact.symmetric and (tail, relation, head) in known))

@@ -1,0 +1,162 @@
+import random
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+import hfre
+from hfre import Graph, Mention, Record, Triple
+from hfre.data.bags import Instance
+from hfre.models import FewShotTripleModel
+from hfre.records import Records
+from tests.bags.models import tiny_bag_model
+from tests.factor_graph.models import tiny_factor_graph
+from tests.tiny import corpus, sentence
+
+
+def scored(head, relation, tail, score=None, opening="", head_id=None):
+    record = sentence(head, relation, tail, opening)
+    record.triples[0].score, record.triples[0].head.id = score, head_id
+    return record
+
+
+def named(graph):
+    return [(fact.head.name, fact.relation, fact.tail.name) for fact in graph]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_merging_equals_a_plain_grouping_in_any_order(seed):
+    rng = random.Random(seed)
+    names = ["Brio", "BRIO", "Ｂrio", "Lumen", "Tarn  Works", "tarn works"]
+    rows = [(rng.choice(names), rng.choice(["sued", "funds"]), rng.choice(names), rng.random()) for _ in range(60)]
+    expected = defaultdict(list)
+    for head, relation, tail, score in rows:
+        ends = [hfre.records.normalise(name) for name in (head, tail)]
+        expected[relation, *(sorted(ends) if relation == "sued" else ends)].append(score)
+    graph = Graph.from_records([scored(*row) for row in rows], symmetric="sued")
+    found = {(f.relation, f.head.key, f.tail.key): [item.score for item in f.evidence] for f in graph}
+    assert found == {key: sorted(scores, reverse=True) for key, scores in expected.items()}
+    assert [fact.score for fact in graph] == sorted(map(max, expected.values()), reverse=True)
+    assert named(Graph.from_records([scored(*row) for row in rows[::-1]], symmetric="sued")) == named(graph)
+
+
+def test_evidence_is_the_sentence_with_offsets_into_the_document():
+    text = "It rained all week. 😀 Then Noor sued Brio. Nobody was surprised."
+    triple = {"head": {"text": "Noor"}, "relation": "sued", "tail": {"text": "Brio"}}
+    (fact,) = Graph.from_records([{"id": "d7", "text": text, "triples": [triple]}])
+    (evidence,) = fact.evidence
+    assert (evidence.record, evidence.sentence) == ("d7", "😀 Then Noor sued Brio.")
+    assert text[evidence.tail.start : evidence.tail.end] == evidence.sentence[slice(*evidence.offsets[2:])] == "Brio"
+
+
+def test_a_symmetric_fact_keeps_each_mention_with_its_entity():
+    graph = Graph.from_records([scored("Yuki", "wed", "Ines"), scored("Ines", "wed", "Yuki")], symmetric=["wed"])
+    assert named(graph) == [("Ines", "wed", "Yuki")]
+    assert [item.head.text for item in graph.facts[0].evidence] == ["Ines", "Ines"]
+
+
+def test_an_extractor_declares_its_symmetric_relations(tiny_encoder, tmp_path):
+    model = FewShotTripleModel.from_encoder(tiny_encoder)
+    extractor = hfre.Extractor.from_examples(corpus(1, ["sued", "left"]), model=model, symmetric=["sued"])
+    extractor.save_pretrained(tmp_path)
+    records = [scored(a, relation, b) for a, b in [("Yuki", "Ines"), ("Ines", "Yuki")] for relation in ("sued", "left")]
+    assert [len(Graph.from_records(records, given)) for given in (extractor, tmp_path, model)] == [3, 3, 4]
+
+
+def test_ids_tell_namesakes_apart_and_join_spellings():
+    rows = [("Lena", "Q1"), ("Lena", "Q2"), ("Lena Holt", "Q2"), ("Lena Holt", "Q2")]
+    graph = Graph.from_records([scored(name, "sued", "Brio", head_id=id) for name, id in rows])
+    assert [(fact.head.key, fact.head.name, len(fact.evidence)) for fact in graph] == [
+        ("Q2", "Lena Holt", 3),
+        ("Q1", "Lena", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("aliases", "tails"),
+    [
+        ([("TW", "Tarn"), ("tarn", "Tarn Works")], ["Tarn Works"]),
+        ([("TW", "Tarn"), ("Tarn", "TW")], ["Tarn"]),
+        ([("TW", "Tarn"), ("Tarn", "Tarn")], ["Tarn"]),
+        ([("TW", "Tarn"), ("TW", "Tin Works")], ["TW", "Tarn"]),
+    ],
+    ids=["chain", "circle", "itself", "ambiguous"],
+)
+def test_aliases(aliases, tails):
+    graph = Graph.from_records([scored("Noor", "sued", "TW"), scored("Noor", "sued", "Tarn")], aliases=aliases)
+    assert sorted(fact.tail.name for fact in graph) == tails
+
+
+def test_an_alias_may_name_an_id():
+    records = [scored("Noor Aziz", "sued", "Brio", head_id="Q5")] * 2 + [scored("Noor", "sued", "Brio")]
+    (fact,) = Graph.from_records(records, aliases={"Q5": ["Noor", "Noor Aziz"]})
+    assert (fact.head.key, fact.head.name, len(fact.evidence)) == ("Q5", "Noor Aziz", 3)
+
+
+def test_new_facts_are_those_that_the_table_lacks():
+    table = [
+        {"head": "NOOR", "relation": "Sued", "tail": "Brio Ltd"},
+        {"head": "Yuki", "relation": "wed", "tail": "Ines"},
+        {"head": "Lena", "relation": "left", "tail": "Brio", "head_id": "Q1"},
+        {"head": "R. Rao", "relation": "left", "tail": "Brio", "head_id": "Q3"},
+    ]
+    cases = [
+        (scored("Noor", "sued", "Brio"), False),
+        (scored("Brio", "sued", "Noor"), True),
+        (scored("Noor", "left", "Brio"), True),
+        (scored("Ines", "wed", "Yuki"), False),
+        (scored("Lena", "left", "Brio"), False),
+        (scored("Lena", "left", "Brio", head_id="Q2"), True),
+        (scored("Ravi", "left", "Brio", head_id="Q3"), False),
+    ]
+    for record, new in cases:
+        (fact,) = Graph.from_records([record], aliases={"Brio Ltd": "Brio"}, facts=table, symmetric=["wed"])
+        assert fact.new is new, record.text
+    assert Graph.from_records([cases[0][0]]).facts[0].new is None
+
+
+def test_what_is_left_out_is_reported(caplog):
+    noisy, twice = scored("Noor", "sued", "Brio", 0.2), scored("Ravi", "left", "Brio", 0.6)
+    noisy.triples[0].noisy = True
+    twice.triples.append(Triple(twice.triples[0].tail, "left", twice.triples[0].head, 0.8))
+    graph = Graph.from_records([noisy, twice, scored("Ines", "NA", "Brio"), Record("Unlabelled.")], symmetric=["left"])
+    assert [(fact.score, len(fact.evidence)) for fact in graph] == [(0.8, 1)]
+    assert all(reason in caplog.text for reason in ("marked noisy", "relation NA", "repeat another"))
+
+
+def test_min_score_drops_facts_and_their_entities():
+    records = [
+        scored("Noor", "sued", "Brio", 0.5),
+        scored("Ravi", "sued", "Brio", 0.49),
+        scored("Ines", "left", "Brio"),
+    ]
+    assert {entity.name for entity in Graph.from_records(records, min_score=0.5).entities} == {"Noor", "Ines", "Brio"}
+    with pytest.raises(hfre.InputError, match="0 to 1"):
+        Graph.from_records(records, min_score=50)
+
+
+@pytest.mark.parametrize("make", [lambda: tiny_bag_model("pcnn", "avg"), tiny_factor_graph])
+def test_a_facts_score_is_its_whole_bags(make):
+    model = make()
+    stated, silent, reverse = "Noor sued Brio.", "Today Noor visited Brio.", "Ravi left Lumen."
+    document = Record(f"{reverse} {stated}", [Triple(Mention("Noor", 17, 21), "sued", Mention("Brio", 27, 31), 0.9)])
+    records = [document, Record(f"{silent} Noor left. Brio left.", []), scored("Ravi", "unheard_of", "Lumen", 0.4)]
+    bag = [Instance(stated, 0, 4, 10, 14), Instance(silent, 6, 10, 19, 23)]
+    column = model.relations.index("sued")
+    expected = model.score(bag, np.array([2]))[0, column]
+    assert expected != pytest.approx(model.score(bag[:1])[0, column])
+
+    facts = {fact.relation: fact for fact in Graph.from_records(records, model)}
+    assert facts["sued"].score == pytest.approx(expected)
+    assert [item.score for item in facts["sued"].evidence] == [0.9]
+    assert facts["unheard_of"].score == 0.4
+    backwards = model.score([Instance(i.text, *i[3:5], *i[1:3]) for i in bag], np.array([2]))[0, column]
+    both_ways = Graph.from_records(records[:2], model, symmetric=["sued"])
+    assert both_ways.facts[0].score == pytest.approx(max(expected, backwards))
+
+
+def test_records_show_highlighted_in_a_notebook():
+    shown = scored("<b>Noor", "<i>", "A&B", 0.5)._repr_html_()
+    assert shown.count(">&lt;b&gt;Noor</mark>") == shown.count(">A&amp;B</mark>") == 2
+    assert "<i>" not in shown
+    assert "46 more records" in Records(corpus())._repr_html_()
