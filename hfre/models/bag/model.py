@@ -111,7 +111,9 @@ class BagRelationModel(PairModel):
             table = backbone.get_input_embeddings().weight
             table[tokenizer.convert_tokens_to_ids(MARKERS)] = table[sources]
 
-        config = BagRelationConfig(text_config=backbone.config, **{"dropout": 0.1} | options)
+        # Left out, the attention's implementation would be reset to the slowest.
+        defaults = {"dropout": 0.1, "attn_implementation": backbone.config._attn_implementation}
+        config = BagRelationConfig(text_config=backbone.config, **defaults | options)
         config.max_length = min(config.max_length, max_pieces(backbone.config))
         config.passage_length = min(max(config.passage_length, config.max_length), max_pieces(backbone.config))
         model = cls(config, backbone)
