@@ -5,12 +5,14 @@ import random
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.measure import data_folder, process, report, seconds
-from hfre import Record
-from hfre.data import NameMatcher, read_facts, read_records, write_table
+from hfre.data import read_records, write_table
+from hfre.data.alignment import aligned_records
 from hfre.data.knowledge import KnowledgeBase
 from hfre.data.labelling import Labeller
+from hfre.records import NA, Record, normalise
 
 
 def padded(facts, words, size):
@@ -22,12 +24,26 @@ def padded(facts, words, size):
 
 def timings(facts, documents):
     started = time.perf_counter()
-    knowledge = KnowledgeBase(read_facts(facts))
-    labeller = Labeller(knowledge, seed=0)
+    labeller = Labeller(facts)
     setup = time.perf_counter() - started
-    labelling = seconds(lambda: labeller(documents))
-    matcher = NameMatcher(knowledge.names)
-    return setup, seconds(lambda: [matcher.matches(document.text) for document in documents]), labelling
+    matching = seconds(lambda: [labeller.matcher.matches(document.text) for document in documents], 5)
+    return setup, matching, seconds(lambda: labeller(documents), 5)
+
+
+def wrong_negatives(records, facts):
+    """With a fifth of the pairs left out of the table: how many NA labels are really facts."""
+    pairs = list(dict.fromkeys((normalise(head), normalise(tail)) for head, _, tail in facts))
+    hidden = set(random.Random(0).sample(pairs, len(pairs) // 5))
+    table = [fact for fact in facts if (normalise(fact[0]), normalise(fact[2])) not in hidden]
+
+    def percent_wrong():
+        aligned = aligned_records([Record(record.text) for record in records], table, workers=1)
+        denied = [(t.head.entity, t.tail.entity) for record in aligned for t in record.triples if t.relation == NA]
+        return 100 * sum(pair in hidden for pair in denied) / len(denied)
+
+    with mock.patch.object(KnowledgeBase, "is_unrelated", return_value=True):
+        careless = percent_wrong()
+    report("NA labels that are left-out facts", percent=percent_wrong(), percent_if_any_pair_may_be_NA=careless)
 
 
 def main():
@@ -38,6 +54,7 @@ def main():
     documents = [Record("\n".join(r.text for r in records[at : at + 20])) for at in range(0, len(records), 20)]
     words = sorted({word for word in text.split() if word.istitle()})
 
+    wrong_negatives(records, facts)
     small, large = (timings(padded(facts[:1000], words, size), documents) for size in (1000, 1_000_000))
     for name, (setup, matching, labelling) in [("a thousand", small), ("a million", large)]:
         report(

@@ -9,12 +9,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hfre.data.coverage import Coverage
 from hfre.data.documents import read_documents
-from hfre.data.facts import read_aliases, read_facts
-from hfre.data.knowledge import KnowledgeBase
 from hfre.data.labelling import Labeller, as_record
 from hfre.data.reading import Source
 from hfre.data.tables import check_table_path, write_table
@@ -33,35 +31,19 @@ _BATCHES_WORTH_A_POOL = 16
 _MAX_WORKERS = 8  # about as many as the reading process can feed
 
 
-def align(
-    documents: Source,
-    facts: Source,
-    *,
-    aliases: Source | None = None,
-    negatives: float = DEFAULT_NEGATIVES,
-    seed: int = 0,
-    workers: int | None = None,
-    unmatched: PathLike | None = None,
-    format: str | None = None,
-) -> "datasets.Dataset":
+def align(documents: Source, facts: Source, **options: Any) -> "datasets.Dataset":
     """Label text from a table of facts, giving one record for each sentence that holds a labelled pair.
 
     Args:
         documents: Files, folders, a Dataset, records, or a list of texts.
         facts: A table with the columns head, relation and tail, or a list of such tuples.
-        aliases: A table with the columns name and alias, or a dict of alias to name.
-        negatives: About how many NA triples to keep for each true one, at most.
-        seed: Picks the NA pairs.
-        workers: How many processes match names. By default, one per core on large inputs.
-        unmatched: A CSV, TSV or XLSX file to list the facts that no sentence holds.
-        format: The documents' format. By default the content tells.
+        **options: Those of `aligned_records`, such as `aliases` and `negatives`.
     """
     from hfre.data.arrow import as_dataset
 
     if isinstance(documents, list | tuple):
         documents = [Record(item) if _is_prose(item) else item for item in documents]
-    options = {"negatives": negatives, "seed": seed, "workers": workers, "unmatched": unmatched, "format": format}
-    return as_dataset(aligned_records(documents, facts, aliases=aliases, **options))  # type: ignore[arg-type]
+    return as_dataset(aligned_records(documents, facts, **options))
 
 
 def _is_prose(item: object) -> bool:
@@ -83,13 +65,22 @@ def aligned_records(
     format: str | None = None,
     overwrite: bool = False,
 ) -> Iterator[Record]:
-    """The records of `align`, streamed. Sentences wait on disk until the share of NA pairs to keep is known."""
+    """The records of `align`, streamed. Sentences wait on disk until the share of NA pairs to keep is known.
+
+    Args:
+        aliases: A table with the columns name and alias, or a dict of alias to name.
+        negatives: About how many NA triples to keep for each true one, at most.
+        seed: Picks the NA pairs.
+        workers: How many processes match names. By default, one per core on large inputs.
+        unmatched: A CSV, TSV or XLSX file to list the facts that no sentence holds.
+        format: The documents' format. By default the content tells.
+        overwrite: Replace an existing `unmatched` file.
+    """
     if not negatives >= 0 or (workers is not None and workers < 1):
         raise InputError("negatives must be 0 or more, and workers 1 or more.")
     if unmatched is not None:
         check_table_path(unmatched, overwrite)
-    knowledge = KnowledgeBase(read_facts(facts), () if aliases is None else read_aliases(aliases))
-    labeller, coverage = Labeller(knowledge, seed), Coverage()
+    labeller, coverage = Labeller(facts, aliases, seed), Coverage()
     batches = _batches(read_documents(documents, format=format, in_passages=True))
     with tempfile.TemporaryFile() as spool:
         with progress_bar("Aligning", unit=" sentences") as bar:
@@ -102,10 +93,11 @@ def aligned_records(
         for line in spool:
             if record := as_record(line, share):
                 coverage.count_written(record)
+                record.id = f"{record.id or ''}#{coverage.records}"
                 yield record
-    coverage.report(knowledge)
+    coverage.report(labeller.knowledge)
     if unmatched is not None:
-        rows = ([fact.head, fact.relation, fact.tail] for fact in coverage.unmatched(knowledge))
+        rows = ([fact.head, fact.relation, fact.tail] for fact in coverage.unmatched(labeller.knowledge))
         write_table(unmatched, ["head", "relation", "tail"], rows, overwrite)
 
 

@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
+from hfre.data.formats.table import TEXT_COLUMNS
 from hfre.data.markup import MARKUP_SUFFIXES, markup_reader
 from hfre.data.reading import Source, checked_format, is_path, local_path, parse_rows, parts_of, read_file, text_format
 from hfre.data.rows import has_rows, memory_rows
 from hfre.data.sentences import split_sentences
-from hfre.data.tables import TABLE_SUFFIXES
+from hfre.data.tables import TABLE_SUFFIXES, Table
 from hfre.data.tally import Tally
 from hfre.data.text import bounded_lines, json_line, open_text, read_start, read_text
 from hfre.errors import InputError
@@ -52,12 +52,18 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _is_document(path: Path) -> bool:
+    if _suffix(path) in TABLE_SUFFIXES:  # the facts often lie beside the texts
+        return "text" in Table(path, TEXT_COLUMNS).header
+    return _suffix(path) in _FOLDER_SUFFIXES
+
+
 def _files_in(folder: Path) -> list[Path]:
     files, others = [], []
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         if path.is_file() and not hidden and path.suffix != ".ann":
-            (files if _suffix(path) in _FOLDER_SUFFIXES else others).append(path)
+            (files if _is_document(path) else others).append(path)
     if not files:
         raise InputError(f"{folder} holds no documents. Add text, Markdown, HTML, PDF or DOCX files.")
     if others:
@@ -103,7 +109,7 @@ def _read_standard_input(format: str | None, in_passages: bool) -> Iterator[Reco
         if not line.isspace():
             break
     if leading and format != "text" and (isinstance(json_line(leading[-1]), dict) or leading[-1].startswith('{"')):
-        rows: Any = ((n, json_line(line)) for n, line in enumerate(chain(leading, lines), 1) if not line.isspace())
+        rows = ((n, json_line(line)) for n, line in enumerate(chain(leading, lines), 1) if not line.isspace())
         yield from parse_rows(rows, Tally(name), format, merge=False)[1]
         return
     is_table = bool(leading) and _TEXT_HEADER.search(leading[-1][:1000])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from hfre.data.mentions import label, relation_name, shown
 from hfre.data.reading import Source, is_path, local_path, parts_of
@@ -24,8 +24,7 @@ _ENTITY_COLUMNS: Columns = {
 Parsed = TypeVar("Parsed")
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class Name:
+class Name(NamedTuple):
     """One way to write an entity. Names with the same `id` are aliases of each other."""
 
     text: str

@@ -44,9 +44,8 @@ class KnowledgeBase:
         return not (self._chained(head, tail) or self._chained(tail, head))
 
     def _chained(self, first: str, last: str) -> bool:
-        after, before = self._tails.get(first, {}), self._heads.get(last, ())
-        fewer, more = (after, before) if len(after) < len(before) else (before, after)
-        return any(entity in more for entity in fewer)
+        after, before = self._tails.get(first), self._heads.get(last)
+        return bool(after and before and not after.keys().isdisjoint(before))
 
 
 class _Entities:

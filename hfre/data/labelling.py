@@ -1,17 +1,21 @@
 """Labelling the sentences of a document from known facts."""
 
+import gc
 import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import permutations
 from typing import Any
 
 import jiter
 
 from hfre.data.coverage import Coverage
+from hfre.data.facts import read_aliases, read_facts
 from hfre.data.knowledge import KnowledgeBase
 from hfre.data.mentions import Span, nearest
 from hfre.data.names import Match, NameMatcher
+from hfre.data.reading import Source
 from hfre.data.sentences import split_sentences
 from hfre.data.writing import to_json
 from hfre.records import NA, Mention, Record, Triple, normalise
@@ -19,16 +23,30 @@ from hfre.records import NA, Mention, Record, Triple, normalise
 _LIST_LIKE = 12  # a sentence with more entities than this is a list, and gives no NA pairs
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would walk the growing tables again and again and find nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Labeller:
     """Labels the sentences of documents. A sentence becomes a line of JSON, which is cheap to pass and to keep."""
 
-    def __init__(self, knowledge: KnowledgeBase, seed: int) -> None:
-        self._knowledge, self._matcher, self._seed = knowledge, NameMatcher(knowledge.names), seed
+    def __init__(self, facts: Source, aliases: Source | None = None, seed: int = 0) -> None:
+        with _without_collection():
+            self.knowledge = KnowledgeBase(read_facts(facts), () if aliases is None else read_aliases(aliases))
+            self.matcher, self._seed = NameMatcher(self.knowledge.names), seed
 
     def __call__(self, documents: list[Record]) -> tuple[bytes, Coverage]:
         lines, coverage = [], Coverage()
         for document in documents:
-            for (start, end), matches in _sentences(document.text, self._matcher.matches(document.text)):
+            for (start, end), matches in _sentences(document.text, self.matcher.matches(document.text)):
                 coverage.sentences += 1
                 if len(matches) > 1 and (pairs := self._pairs(document.text, matches, start, coverage)):
                     sentence = [document.text[start:end], document.id, document.source, document.meta, pairs]
@@ -49,13 +67,13 @@ class Labeller:
                 spans[entity].append((start - offset, end - offset))
         pairs = []
         for head, tail in permutations(spans, 2):
-            relations, draw = self._knowledge.relations(head, tail), None
+            relations, draw = self.knowledge.relations(head, tail), None
             if not relations:
                 if (
                     len(spans) > _LIST_LIKE
                     or head in doubtful
                     or tail in doubtful
-                    or not self._knowledge.is_unrelated(head, tail)
+                    or not self.knowledge.is_unrelated(head, tail)
                 ):
                     coverage.doubtful += 1
                     continue
@@ -100,4 +118,4 @@ def as_record(line: bytes, share: float) -> Record | None:
         if draw is None or draw < share
         for relation in relations
     ]
-    return Record(text, triples, source=source or id, meta=meta) if triples else None
+    return Record(text, triples, id, source=source, meta=meta) if triples else None

@@ -8,10 +8,10 @@ from typing import Any
 
 from hfre.data.tally import BadRow, Tally
 from hfre.data.words import Folded, fold, on_borders
-from hfre.records import NA, Mention, Triple
+from hfre.records import NA, Mention, Triple, normalise
 
 Span = tuple[int, int]
-_NO_RELATION = frozenset({"na", "n/a", "no_relation", "no relation"})
+_NO_RELATION = frozenset({"na", "n/a", "no relation"})
 
 
 def shown(value: Any) -> str:
@@ -43,13 +43,15 @@ def label(value: Any) -> str | None:
 
 
 def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> str:
-    """The relation, with the format's own words for "none" read as NA."""
-    name = (label(value) or "").strip()
-    if not name:
-        raise BadRow("the relation is empty. Name it, or write NA for no relation.")
-    if name != NA and (name in no_relation or name.lower() in _NO_RELATION):
-        tally.note(f"labels {name!r} read as NA")
-        return NA
+    """The relation as the input first spelt it, with the format's own words for "none" read as NA."""
+    written = (label(value) or "").strip()
+    if written not in tally.spellings:
+        if not (key := normalise(written.replace("_", " ")).rstrip(".")):
+            raise BadRow("the relation is empty. Name it, or write NA for no relation.")
+        denies = key in _NO_RELATION or written in no_relation
+        tally.spellings[written] = NA if denies else tally.first_spellings.setdefault(key, written)
+    if (name := tally.spellings[written]) != written:
+        tally.note(f"labels {written!r} read as {name}")
     return name
 
 

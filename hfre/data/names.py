@@ -1,5 +1,6 @@
 """Finding known names in text."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress, count
@@ -7,6 +8,11 @@ from itertools import accumulate, compress, count
 from hfre.data.facts import Name
 from hfre.data.words import TOKEN, Folded
 from hfre.records import Mention
+
+log = logging.getLogger(__name__)
+
+MAX_NAME = 64
+"""Words and punctuation marks in a name. In Chinese, characters."""
 
 Match = tuple[int, int, list[Name]]
 """A span, and the names that it may be."""
@@ -27,8 +33,11 @@ class NameMatcher:
 
     def __init__(self, names: Iterable[Name | str]) -> None:
         self._names: dict[str, list[Name] | None] = {}  # None: only the beginning of a name
+        too_long = 0
         for name in dict.fromkeys(Name(name) if isinstance(name, str) else name for name in names):
-            if tokens := TOKEN.findall(Folded(name.text).text):
+            tokens = TOKEN.findall(Folded(name.text).text)
+            too_long += len(tokens) > MAX_NAME
+            if 0 < len(tokens) <= MAX_NAME:
                 key = tokens[0]
                 for token in tokens[1:]:
                     self._names.setdefault(key, None)
@@ -37,6 +46,8 @@ class NameMatcher:
                     self._names[key] = [name]
                 else:
                     alike.append(name)
+        if too_long:
+            log.warning(f"{too_long:,} names of over {MAX_NAME} words are not looked for.")
 
     def find(self, text: str) -> list[Mention]:
         """The mentions in text order. One that may be several entities has no id."""

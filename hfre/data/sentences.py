@@ -20,7 +20,7 @@ _BLOCK = re.compile(
 # The splitter never cuts between two quotes or brackets, and one stray mark can join a page. It is shown neither,
 # nor the common words that it takes for abbreviations.
 _MISLEADING = re.compile(r"""[\r\n"'“”‘’«»()\[\]{}「」『』（）\ud800-\udfff]""")
-_WHOLE_WORDS = re.compile(r"(?:['’]s|\b(?:[Mm]ay|no|me|art|ill|Fed|Ken|Yahoo))(?=\s?\.\s+[A-Z])")
+_WHOLE_WORDS = re.compile(r"(?:['’]s|\b(?:[Mm]ay|no|me|art|ill|Fed|Ken|Yahoo))(?=\s?\.\W+[A-Z])")
 _CLOSERS = re.compile(r"""(?:["'”’»)\]」』）]| '')*""")
 _GOES_ON = re.compile(r"\s*(?:[,;:]|--)|(?<=[\"'”’)]) [a-z]|\s*$")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hfre.data.tally import BadRow
-from hfre.data.text import MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
+from hfre.data.text import FENCE, MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
 from hfre.errors import InputError
 from hfre.files import PathLike, refuse_existing, whole_file
 
@@ -174,7 +174,7 @@ class Table:
         header, width = self.header, len(self.header)
         first = header[0].lower() if header else ""
         for number, cells in self.cells():
-            if number <= self.header_row or not "".join(cells).strip():
+            if number <= self.header_row or "".join(cells).strip() in ("", FENCE):
                 continue
             if len(cells) != width:
                 if width == 1 and self.unit == "line":

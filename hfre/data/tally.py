@@ -30,6 +30,8 @@ class Tally:
         self.name, self.unit, self.strict = str(name), unit, strict
         self.rows = 0
         self.position: int | str = 0
+        self.spellings: dict[str, str] = {}  # each relation as written, and as read
+        self.first_spellings: dict[str, str] = {}  # by the form that ignores case and spacing
         self._skips: list[str] = []
         self._notes: dict[str, list[Any]] = {}
 
@@ -45,7 +47,7 @@ class Tally:
                 if isinstance(row, BadRow):
                     raise row
                 parsed = parse(row, self)
-            except BadRow as error:
+            except (BadRow, InputError) as error:
                 self._skip(str(error))
             except KeyError as error:
                 self._skip(f"{error} is missing. Add it, as the {layout} format asks.")

@@ -27,6 +27,9 @@ MAX_LINE = 64 * 2**20
 MAX_WHOLE = 2**30
 """Size of what has to be read at once: a JSON array, or an unpacked XLSX or DOCX."""
 
+FENCE = "```"
+"""Starts the lines around data that was copied out of Markdown."""
+
 _SAMPLE = 2**20
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
 
@@ -77,10 +80,10 @@ def bounded_lines(stream: IO[str], name: object) -> Iterator[str]:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank."""
+    """The lines that hold data."""
     with open_text(path) as stream:
         for number, line in enumerate(bounded_lines(stream, path), 1):
-            if not line.isspace():
+            if not line.isspace() and not line.startswith(FENCE):
                 yield number, line
 
 

@@ -1,5 +1,6 @@
 """Writing records, in the format that the file's suffix names."""
 
+import io
 import json
 import logging
 import sys
@@ -53,6 +54,8 @@ def write_records(records: Iterable[Record], out: PathLike | None = None, *, ove
     """Stream records to a file, which appears only once it is whole, or as JSON Lines to standard output."""
     check_output(out, overwrite)
     if out is None or str(out) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         for record in records:
             sys.stdout.write(record_line(record))
             sys.stdout.flush()

@@ -21,6 +21,7 @@ def test_a_folder_gives_a_record_per_file_in_order(tmp_path, caplog):
         "sub/c.txt": "C",
         ".hidden": "x",
         "d.png": "x",
+        "facts.csv": "head,relation,tail\n",
     }.items():
         save(tmp_path / name, content)
     assert texts(tmp_path) == ["text\r\n{kept}", "", "C"]

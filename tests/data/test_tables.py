@@ -26,6 +26,12 @@ def test_tables_as_people_save_them(content, tmp_path):
     assert read_facts(tmp_path / "facts.csv") == FACTS
 
 
+def test_a_relation_s_spellings_are_one_relation(tmp_path, caplog):
+    path = save(tmp_path / "a.csv", "```csv\nhead,relation,tail\nBo,born_in,Lund\nIda,Born in.,Lund\n```\n")
+    assert [fact.relation for fact in read_facts(path)] == ["born_in"] * 2
+    assert "1 labels 'Born in.' read as born_in" in caplog.text
+
+
 def test_chinese_excel(tmp_path):
     (tmp_path / "a.csv").write_bytes("text,head,relation,tail\n李华出生于杭州。,李华,出生地,杭州\n".encode("gbk"))
     assert facts_in(read_records(tmp_path / "a.csv")) == [("李华", "出生地", "杭州")]

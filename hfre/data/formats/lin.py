@@ -33,5 +33,5 @@ def parse(line: str, tally: Tally) -> Record:
     except BadRow:
         head, tail = by_names(text, _whole_word(text, head_name), _whole_word(text, tail_name), tally)
         tally.note("rows whose name is only part of a word, where the word was taken")
-    head.id, tail.id = head_id or None, tail_id or None
+    head.id, tail.id = head_id.strip() or None, tail_id.strip() or None
     return Record(text, [Triple(head, relation_name(relation, tally), tail)])

@@ -88,6 +88,8 @@ def parse(row: Mapping[str, Any], tally: Tally) -> Record:
         fields["triples"] = [triple | {"noisy": _flag(cells.get("noisy")), "suggested": cells.get("suggested")}]
     elif cells.get("complete", True) is not None:  # a negative example; an empty `complete` marks unlabelled text
         fields["triples"] = []
+        if "complete" not in cells:
+            tally.note("rows with no pair read as negative examples")
     return records.parse(fields | {"complete": _flag(cells.get("complete"))}, tally)
 
 
