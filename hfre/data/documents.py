@@ -59,7 +59,7 @@ def _is_document(path: Path) -> bool:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    files, others = [], []
+    files, others = list[Path](), list[Path]()
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         if path.is_file() and not hidden and path.suffix != ".ann":

@@ -56,7 +56,7 @@ class Labeller:
     def _pairs(self, text: str, matches: list[Match], offset: int, coverage: Coverage) -> list[Any]:
         """Per ordered pair of entities: both mentions, the relations, and for an NA pair its draw from [0, 1)."""
         spans: dict[str, list[Span]] = defaultdict(list)
-        types, doubtful = {}, set()
+        types, doubtful = {}, set[str]()
         for start, end, names in matches:
             entities = {name.id or "": name.type for name in names}
             if len(entities) > 1:

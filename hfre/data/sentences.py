@@ -50,7 +50,7 @@ def _ends(text: str, start: int, block_end: int) -> list[int]:
         end = _CLOSERS.match(text, end, stop).end()  # type: ignore[union-attr]
         if not _GOES_ON.match(text, end, stop):
             found.add(end)
-    ends = []
+    ends: list[int] = []
     for end in [*sorted(end for end in found if start < end < stop), stop]:
         if end - start > MAX_SENTENCE:
             low, high = start + MAX_SENTENCE // 2, start + MAX_SENTENCE
