@@ -49,8 +49,11 @@ class ConvolutionalEncoder(nn.Module):
         piece_ids = piece_ids.where(attention_mask.bool(), count)  # padding goes to a piece that is thrown away
         pooled = []
         for layer in self.convolutions:
-            features = functional.conv2d(image, layer.weight[:, :, None], layer.bias, padding="same")
-            pooled.append(segment_max(features.permute(0, 2, 3, 1).flatten(0, 2), piece_ids, count + 1)[:count])
+            features = functional.conv2d(
+                image, layer.weight[:, :, None], layer.bias, padding=(0, layer.kernel_size[0] // 2)
+            )
+            features = features.permute(0, 2, 3, 1).flatten(0, 2)[-len(input_ids) :]  # an even width gives one more
+            pooled.append(segment_max(features, piece_ids, count + 1)[:count])
         return torch.cat(pooled, 1).tanh().view(len(spans), self.width)
 
 

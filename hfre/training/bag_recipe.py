@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 BAG_SHARE = 4  # a batch has room for at least this many bags
 BATCHES_PER_POOL = 16  # padded bags are sorted by length within pools, which keeps batches random and padding low
-MIN_BATCHES, MIN_STEPS, MAX_EPOCHS = 16, 300, 20  # a small corpus gets smaller batches, and more epochs
+MIN_BATCHES = 16  # a small corpus gets smaller batches
 
 
 class Plan(NamedTuple):
@@ -61,8 +61,8 @@ class BagRecipe(Recipe):
             settings.fill(learning_rate=1e-4 * (384 / self.model.config.text_config.hidden_size) ** 1.5)
         steps_per_epoch = math.ceil(len(self._epoch()) / batches_per_step(settings))
         if settings.steps is None:
-            usual = 15 if settings.is_word_level else 4
-            settings.fill(epochs=max(usual, min(math.ceil(MIN_STEPS / steps_per_epoch), MAX_EPOCHS)))
+            steps, fewest, most = (1500, 8, 40) if settings.is_word_level else (300, 4, 15)
+            settings.fill(epochs=int(np.clip(math.ceil(steps / steps_per_epoch), fewest, most)))
         self.rounds = settings.epochs or math.ceil(settings.steps / steps_per_epoch)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:

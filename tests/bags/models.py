@@ -2,7 +2,7 @@
 
 import torch
 
-from hfre.data.bags import Bags
+from hfre.data.bags import Bags, Instance
 from hfre.models import BagRelationModel
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS
 from tests.tiny import VERBS, corpus
@@ -34,3 +34,8 @@ def tiny_bag_model(encoder, head, tiny_encoder=None, relations=tuple(VERBS), **o
 def tiny_bags(per_relation=6):
     """Bags of several sizes, some with several labels."""
     return Bags.from_records(corpus(per_relation))
+
+
+def instance(text, head, tail):
+    """Each entity at its first occurrence."""
+    return Instance(text, *(at for name in (head, tail) for at in (text.index(name), text.index(name) + len(name))))
