@@ -6,13 +6,13 @@ import re
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from hfre.data.coverage import Coverage
-from hfre.data.documents import read_documents
+from hfre.data.documents import in_chunks, read_documents
 from hfre.data.labelling import Labeller, as_record
 from hfre.data.reading import Source
 from hfre.data.tables import check_table_path, write_table
@@ -81,7 +81,7 @@ def aligned_records(
     if unmatched is not None:
         check_table_path(unmatched, overwrite)
     labeller, coverage = Labeller(facts, aliases, seed), Coverage()
-    batches = _batches(read_documents(documents, format=format, in_passages=True))
+    batches = in_chunks(read_documents(documents, format=format, in_passages=True), _BATCH_CHARACTERS)
     with tempfile.TemporaryFile() as spool:
         with progress_bar("Aligning", unit=" sentences") as bar:
             for lines, part in _labelled(labeller, batches, workers):
@@ -99,17 +99,6 @@ def aligned_records(
     if unmatched is not None:
         rows = ([fact.head, fact.relation, fact.tail] for fact in coverage.unmatched(labeller.knowledge))
         write_table(unmatched, ["head", "relation", "tail"], rows, overwrite)
-
-
-def _batches(documents: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        size += len(document.text) + 1
-        if size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
 
 
 _labeller: Labeller  # a worker's own

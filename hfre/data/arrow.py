@@ -4,12 +4,14 @@ import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import datasets
 import pyarrow as pa
 import pyarrow.parquet
 from datasets import Features, Json, List, Value
 
+from hfre.data.documents import in_chunks
 from hfre.data.downloads import cache_folder
 from hfre.data.reading import Source, read_records
 from hfre.data.writing import to_json
@@ -78,15 +80,9 @@ def write_parquet(records: Iterable[Record], path: Path) -> None:
 
 
 def arrow_tables(records: Iterable[Record]) -> Iterator[pa.Table]:
-    rows, size = [], 0
-    for record in records:
-        row = record.to_dict()
-        row["entities"] = row.get("entities", [])
-        row["meta"] = None if record.meta is None else to_json(record.meta)
-        rows.append(row)
-        size += len(record.text) + 1
-        if size >= _BATCH_CHARACTERS:
-            yield pa.Table.from_pylist(rows, _SCHEMA)
-            rows, size = [], 0
-    if rows:
-        yield pa.Table.from_pylist(rows, _SCHEMA)
+    for chunk in in_chunks(records, _BATCH_CHARACTERS):
+        yield pa.Table.from_pylist([_row(record) for record in chunk], _SCHEMA)
+
+
+def _row(record: Record) -> dict[str, Any]:
+    return {"entities": []} | record.to_dict() | {"meta": None if record.meta is None else to_json(record.meta)}

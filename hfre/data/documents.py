@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _ROW_SUFFIXES = frozenset({".jsonl", ".ndjson", ".json", ".parquet", ".ann", *TABLE_SUFFIXES})
 _FOLDER_SUFFIXES = (_ROW_SUFFIXES | MARKUP_SUFFIXES | {".txt", ".text", ".rst", ""}) - {".ann"}
+_RECORD_COST = 50  # characters, so that empty texts fill a chunk too
 _PASSAGE = 2**16  # characters
 _TEXT_HEADER = re.compile(r'(^|[,;\t])"?text"?([,;\t](?! )|\s*$)', re.IGNORECASE)
 
@@ -39,13 +40,27 @@ def read_documents(inputs: Source, *, format: str | None = None, in_passages: bo
     format = format if format == "text" else checked_format(format)
     for part in parts_of(inputs):
         if not is_path(part):
-            yield from parse_rows(memory_rows(part), Tally("the given records", "row"), format, merge=False)[1]
+            tally = Tally("the given records", "row", strict=True)  # callers pair results with inputs by position
+            yield from parse_rows(memory_rows(part), tally, format, merge=False)[1]
         elif str(part) == "-":
             yield from _read_standard_input(format, in_passages)
         else:
             with local_path(part, or_folder=True) as path:
                 for file in _files_in(path) if path.is_dir() else [path]:
                     yield from _read_file(file, str(file if path.is_dir() else part), format, in_passages)
+
+
+def in_chunks(records: Iterable[Record], characters: int) -> Iterator[list[Record]]:
+    """Lists of records that hold about this much text."""
+    chunk, size = [], 0
+    for record in records:
+        chunk.append(record)
+        size += len(record.text) + _RECORD_COST
+        if size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 def _suffix(path: Path) -> str:

@@ -94,6 +94,11 @@ def test_passages_end_between_sentences_and_lose_nothing(tmp_path):
     assert len(passages) > 2 and "".join(passages) == text and all(p.startswith("Dr. Lund") for p in passages)
 
 
+def test_no_row_in_memory_is_skipped():
+    with pytest.raises(InputError, match="row 201"):
+        texts([{"text": "fine"}] * 200 + [{"text": None}])
+
+
 def test_missing_empty_and_binary_inputs(tmp_path):
     for path, message in [
         (tmp_path / "no.txt", "does not exist"),

@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 
 import pytest
@@ -112,6 +113,12 @@ def test_convert_tells_what_it_read_and_repaired(tmp_path, run):
     code, out, err = run("convert", samples.casrel(tmp_path, SAMPLE))
     assert code == 0 and json.loads(out)["triples"][0]["head"]["text"] == "Brückner"
     assert "1 rows with a repeated triple" in err and "read 1 records with 1 triples (casrel format)" in err
+
+
+def test_convert_reads_standard_input(tmp_path, run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(samples.table(tmp_path, SAMPLE).read_bytes())))
+    code, out, _ = run("convert", "-")
+    assert code == 0 and json.loads(out)["text"] == SAMPLE.text
 
 
 def test_convert_leaves_no_file_after_an_error(tmp_path, run):
