@@ -52,8 +52,9 @@ class _ExtractorPipeline(Pipeline):
         return {}, {name: options[name] for name in self.call_options if name in options}, {}
 
     def preprocess(self, inputs: Any) -> Any:
-        # A torch dataset, such as KeyDataset, can only be indexed.
-        return iter(inputs) if hasattr(inputs, "__getitem__") and not hasattr(inputs, "__iter__") else inputs
+        """A table stays whole. A column, or a torch dataset that can only be indexed, becomes an iterator."""
+        is_table = hasattr(inputs, "column_names") or hasattr(inputs, "itertuples")
+        return iter(inputs) if hasattr(inputs, "__getitem__") and not is_table else inputs
 
     def save_pretrained(self, folder: PathLike, overwrite: bool = False) -> None:
         """Save the extractor. The inherited method would make the folder demand remote code."""

@@ -41,7 +41,9 @@ class Evidence:
 
     @property
     def origin(self) -> str:
-        return f"record {self.record}" if self.source in (None, self.record) else f"{self.source}, record {self.record}"
+        if self.source is None:
+            return f"record {self.record}"
+        return self.record if self.record.startswith(self.source) else f"{self.source}, record {self.record}"
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -152,7 +152,7 @@ def _write_neo4j(facts: list[Fact], path: PathLike, overwrite: bool) -> None:
     numbers: dict[Entity, int] = {entity: number for number, entity in enumerate(entities_of(facts))}
     nodes = [[number, entity.key, entity.name, entity.type, "Entity"] for entity, number in numbers.items()]
     edges = [[numbers[fact.head], numbers[fact.tail], fact.relation, *_summary(fact).values()] for fact in facts]
-    tables = {
+    tables: dict[str, list[list[Any]]] = {
         "nodes.csv": [[":ID", "key", "name", "type", ":LABEL"], *nodes],
         "relationships.csv": [[":START_ID", ":END_ID", ":TYPE", *map(":".join, _SUMMARY_TYPES.items())], *edges],
     }

@@ -11,7 +11,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hfre.files import PathLike
-from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES
+from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR
 from hfre.records import NA
 
 MARKER = "<!-- hfre writes this card again on every save. Delete this line to keep your own changes. -->"
@@ -45,6 +45,7 @@ def write_card(folder: PathLike, destination: PathLike | None = None) -> None:
         (folder / CARD).write_bytes(present.read_bytes())
         return
     config = json.loads((folder / CONFIG).read_bytes())
+    extractor = json.loads((folder / EXTRACTOR).read_bytes()) if (folder / EXTRACTOR).exists() else None
     training = config.get("training") or {}
     method = config.get("method") or config.get("head") or config["model_type"]
     encoder = (config.get("text_config") or {}).get("_name_or_path") or config.get("encoder")
@@ -71,7 +72,8 @@ def write_card(folder: PathLike, destination: PathLike | None = None) -> None:
         summary=summary,
         paper=paper,
         encoder=encoder,
-        examples=_examples_per_relation(folder / EXAMPLES),
+        threshold=(extractor or config)["threshold"],
+        examples=extractor and _examples_per_relation(folder / EXAMPLES),
         relations=[] if "method" in config else [name for name in config.get("id2label", {}).values() if name != NA],
         training=training,
         results=results,
@@ -106,9 +108,7 @@ def _result(part: str, metric: str, value: float) -> EvalResult:
     )
 
 
-def _examples_per_relation(path: Path) -> Counter[str] | None:
-    if not path.exists():
-        return None
+def _examples_per_relation(path: Path) -> Counter[str]:
     records = map(json.loads, path.read_bytes().splitlines())
     relations = (triple["relation"] for record in records for triple in record.get("triples") or ())
     return Counter(relation for relation in relations if relation != NA)
