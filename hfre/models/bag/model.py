@@ -121,10 +121,8 @@ class BagRelationModel(PairModel):
         return model
 
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, WordInputs):  # distances start as large as GloVe's vectors, or they are drowned
-            initialization.normal_(module.words.weight, std=0.1)
-            initialization.normal_(module.head_distances.weight, std=0.7)
-            initialization.normal_(module.tail_distances.weight, std=0.7)
+        if isinstance(module, nn.Embedding):  # distances start as large as GloVe's vectors, or they are drowned
+            initialization.normal_(module.weight, std=0.1 if module is self.get_input_embeddings() else 0.7)
         elif isinstance(module, nn.Conv1d):
             initialization.xavier_uniform_(module.weight)
             initialization.zeros_(module.bias)
