@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 BAG_SHARE = 4  # a batch has room for at least this many bags
 BATCHES_PER_POOL = 16  # padded bags are sorted by length within pools, which keeps batches random and padding low
+ENOUGH_DEV_FACTS = 100
 MIN_BATCHES = 16  # a small corpus gets smaller batches
 
 
@@ -69,8 +70,13 @@ class BagRecipe(Recipe):
         model, rate = self.model, self.settings.learning_rate
         if self.adadelta:
             return [torch.optim.Adadelta(model.parameters(), rate, rho=0.95, eps=1e-6, foreach=True)]
-        head_rate = rate if self.settings.is_word_level else 10 * rate
-        groups = [{"params": model.encoder.parameters()}, {"params": model.head.parameters(), "lr": head_rate}]
+        # Pre-trained weights move more slowly than new ones.
+        if self.settings.is_word_level:
+            apart, factor = [model.get_input_embeddings().weight], 0.2 if self.settings.vectors else 1
+        else:
+            apart, factor = list(model.head.parameters()), 10
+        rest = [weight for weight in model.parameters() if not any(weight is other for other in apart)]
+        groups = [{"params": rest}, {"params": apart, "lr": factor * rate}]
         return [torch.optim.AdamW(groups, rate, fused=True)]
 
     def rate(self, progress: float) -> float:
@@ -92,7 +98,7 @@ class BagRecipe(Recipe):
         }
 
     def validate(self, round_index: int) -> dict[str, float]:
-        if self.dev_tokens is None:
+        if self.dev_tokens is None or round_index < self.first_candidate:
             return {}
         tokens, sizes, precision = self.dev_tokens, self.dev.sizes, self.settings.precision
         parts = shared_map(
@@ -112,6 +118,13 @@ class BagRecipe(Recipe):
     def pretraining_rounds(self) -> int:
         """The rounds before a repair head begins. Given two rounds, each phase has at least one."""
         return max(1, min(round(self.settings.pretraining * self.rounds), self.rounds - 1))
+
+    @property
+    def first_candidate(self) -> int:
+        """The first round that may be kept: not pre-training, nor one that a few development facts favour by luck."""
+        repairing = self.pretraining_rounds if self.settings.head in ("dcre", "adversarial") else 0
+        settled = 2 * self.rounds // 3 if self.dev.facts.sum() < ENOUGH_DEV_FACTS else 0
+        return min(max(repairing, settled), self.rounds - 1)
 
     def _epoch(self) -> list[Plan]:
         settings, lengths = self.settings, self.tokens.lengths

@@ -1,11 +1,13 @@
 """A tiny random model for every encoder and head."""
 
+import random
+
 import torch
 
 from hfre.data.bags import Bags, Instance
 from hfre.models import BagRelationModel
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS
-from tests.tiny import VERBS, corpus
+from tests.tiny import FIRMS, OPENINGS, PEOPLE, VERBS, corpus, sentence
 
 COMBINATIONS = [
     (encoder, head)
@@ -39,3 +41,17 @@ def tiny_bags(per_relation=6):
 def instance(text, head, tail):
     """Each entity at its first occurrence."""
     return Instance(text, *(at for name in (head, tail) for at in (text.index(name), text.index(name) + len(name))))
+
+
+def distant_corpus(pairs=120, noise=0.25, first=0):
+    """Bags of one to four sentences. After a bag's first, a share `noise` of them state another relation."""
+    rng, relations, records = random.Random(first), ["sued", "funds", "left", "NA"], []
+    for pair in range(first, first + pairs):
+        label = relations[pair % 4]
+        for place, opening in enumerate(rng.sample(OPENINGS, rng.randint(1, 4))):
+            stated = rng.choice(relations) if place and label != "NA" and rng.random() < noise else label
+            record = sentence(rng.choice(PEOPLE), stated, rng.choice(FIRMS), opening)
+            (triple,) = record.triples
+            triple.head.id, triple.relation, triple.tail.id = f"h{pair}", label, f"t{pair}"
+            records.append(record)
+    return records

@@ -208,7 +208,11 @@ class BagRelationModel(PairModel):
         return [torch.cat(parts).cpu().index_select(0, order) for parts in zip(*kept, strict=True)]
 
     def _read(self, inputs: dict[str, Tensor]) -> Reading:
-        return self.head.read(self.encoder(**inputs), inputs["attention_mask"])
+        vectors = self.encoder(**inputs).to(self.head.classifier.weight.dtype)
+        with torch.autocast(
+            vectors.device.type, enabled=False
+        ):  # heads are small, and gain nothing from less precision
+            return self.head.read(vectors, inputs["attention_mask"])
 
     @contextmanager
     def _inference(self) -> Iterator[None]:

@@ -38,7 +38,7 @@ class AdversarialHead(AtLeastOneHead):
 
     def confusion(self, vectors: Tensor) -> Tensor:
         """C(s), [sentences]. The sampler does not shape the encoder."""
-        return self.sampler(vectors.detach().float()).float()[:, 0]
+        return self.sampler(vectors.detach()).float()[:, 0]
 
     def log_beliefs(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """log D and log(1 - D) for `labels` [sentences, most labels]. NA's D is the mean of the real relations'."""

@@ -1,0 +1,172 @@
+import json
+import logging
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, Trainer, TrainingArguments
+
+import hfre
+from hfre import InputError
+from hfre.data import write_records
+from hfre.data.bag_splits import BagSplits
+from hfre.data.bags import Bags
+from hfre.evaluation.bags import evaluate_bags
+from hfre.training.bag_recipe import BagRecipe
+from hfre.training.bag_settings import BagSettings
+from hfre.training.snapshot import Snapshot
+from tests.bags.models import distant_corpus, tiny_bag_model, tiny_bags
+from tests.processes import launch_two
+from tests.tiny import sentence
+
+SMALL = {"encoder": "pcnn", "hidden_size": 24, "batch_size": 16}
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return hfre.train_bags(distant_corpus(), **SMALL, epochs=25, learning_rate=0.01)
+
+
+@pytest.mark.parametrize("head", ["mil", "att", "avg", "dcre", "adversarial"])
+def test_each_head_learns_from_noisy_bags(head):
+    test = distant_corpus(40, noise=0, first=1000)
+    model = hfre.train_bags(distant_corpus(), test=test, head=head, **SMALL, epochs=15, learning_rate=0.01)
+    assert model.config.training["test"]["average_precision"] > 0.9
+    assert model.config.threshold == model.config.training["dev"]["threshold"]
+
+
+@pytest.mark.parametrize(
+    ("text", "relations"),
+    [
+        ("Lena sued Brio.", ["sued"]),
+        ("Lena sued Brio", ["sued"]),
+        ("In May, they said, Lena funds Brio.", ["funds"]),
+        ("In May , they said , Lena funds Brio .", ["funds"]),
+        ("Lena saw Brio.", []),
+    ],
+)
+def test_punctuation_does_not_change_the_relation(trained, text, relations):
+    assert list(trained.predict({"text": text, "head": "Lena", "tail": "Brio"}, 0.5).evidence) == relations
+
+
+def test_a_bags_prediction_names_the_sentences_behind_it(trained):
+    bag = [{"text": f"Lena {verb} Brio.", "head": "Lena", "tail": "Brio"} for verb in ("saw", "sued", "funds")]
+    prediction = trained.predict(bag, 0.5)
+    assert set(prediction.scores) == set(trained.relations)
+    assert list(prediction.scores.values()) == sorted(prediction.scores.values(), reverse=True)
+    assert {name: [item.index for item in items] for name, items in prediction.evidence.items()} == {
+        "sued": [1],
+        "funds": [2],
+    }
+
+
+def test_a_declared_relation_without_rows_is_named_and_harmless(caplog):
+    model = hfre.train_bags(distant_corpus(30), relations=["owns", "NA", "sued"], head="dcre", **SMALL, epochs=2)
+    assert model.relations[:3] == ["owns", "NA", "sued"]
+    assert "'owns' has no training rows" in caplog.text
+    assert all(weight.isfinite().all() for weight in model.parameters())
+
+
+@pytest.mark.parametrize("head", ["mil", "dcre", "adversarial"])
+def test_one_sentence_is_enough_to_train(head, caplog):
+    assert hfre.train_bags([sentence("Lena", "sued", "Brio")], head=head, **SMALL, epochs=2).config.threshold == 0.5
+    assert "no development facts" in caplog.text
+
+
+def recipe_for(records, encoder="pcnn", **options):
+    splits = BagSplits.read(records, dev=[sentence("Yuki", "sued", "Osprey")])
+    model = tiny_bag_model(encoder, "att", relations=splits.train.relations)
+    return BagRecipe(model, splits, BagSettings(encoder=encoder, **options))
+
+
+@pytest.mark.parametrize("encoder", ["pcnn", "rnn"])
+def test_a_huge_bag_is_sampled_anew_and_starves_no_other(encoder, caplog):
+    huge = [sentence("Lena", "sued", "Brio", f"On day {day} ") for day in range(1000)]
+    recipe = recipe_for(huge + distant_corpus(40), encoder, batch_tokens=400)
+    assert "1 bags need over a quarter" in caplog.text
+    epochs = [recipe.batches(0).plans, recipe.batches(1).plans]
+    for plans in epochs:
+        assert sorted(np.concatenate([plan.bags for plan in plans])) == list(range(41))
+        assert max(recipe.tokens.lengths[plan.sentences].sum() for plan in plans) <= 400
+        assert all((recipe.bags.bag_of[plan.sentences] == plan.bags.repeat(plan.sizes)).all() for plan in plans)
+    first, second = ({row for plan in plans for row in plan.sentences if row < 1000} for plans in epochs)
+    assert 5 < len(first) < 20 and first != second
+
+
+def test_only_na_bags_are_down_sampled():
+    np.random.seed(0)
+    recipe = recipe_for(distant_corpus(400), keep_na=0.25)
+    related = recipe.related[np.concatenate([plan.bags for plan in recipe.batches(0).plans])]
+    assert related.sum() == 300 and 10 < (~related).sum() < 40
+
+
+def test_steps_are_taken_exactly():
+    recipe = recipe_for(distant_corpus(40), batch_size=8, steps=13, accumulation=2)
+    assert sum(len(recipe.batches(index)) for index in range(recipe.rounds)) == 26
+
+
+def test_the_paper_preset_is_zengs():
+    recipe = recipe_for(distant_corpus(8), preset="paper")
+    (optimizer,), settings = recipe.optimizers(), BagSettings(preset="paper")
+    assert (settings.encoder, settings.head, settings.objective, settings.batch_size) == ("pcnn", "mil", "softmax", 50)
+    assert isinstance(optimizer, torch.optim.Adadelta)
+    assert (optimizer.defaults["rho"], optimizer.defaults["eps"], recipe.rate(0.9)) == (0.95, 1e-6, 1)
+
+
+@pytest.mark.parametrize("head", ["dcre", "adversarial"])
+@pytest.mark.parametrize("rounds_done", [1, 3, 4])
+def test_a_run_stopped_in_any_phase_resumes_to_the_same_weights(head, rounds_done, tmp_path, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "hfre")
+    # Without development facts the last round is kept, so every round counts.
+    options = SMALL | {"dev": [sentence("Yuki", "NA", "Osprey")], "head": head, "epochs": 6, "pretraining": 0.5}
+    options |= {"promote_every": 2, "learning_rate": 0.03}
+    unbroken, save = hfre.train_bags(distant_corpus(60), **options), Snapshot.save
+    assert any(record.args[0] > 0 for record in caplog.records if record.name.endswith(head) and record.args)
+
+    def save_then_stop(snapshot, folder):
+        save(snapshot, folder)
+        if snapshot.rounds_done == rounds_done:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Snapshot, "save", save_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        hfre.train_bags(distant_corpus(60), out=tmp_path, **options)
+    resumed = hfre.train_bags(distant_corpus(60), out=tmp_path, resume=True, **options)
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+def test_two_processes_train_every_phase_and_score_as_one(tmp_path, tiny_encoder):
+    launch_two("-m", "tests.bags.on_two_processes", tmp_path, tiny_encoder)
+    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
+    assert first == second and first.pop("processes") == 2
+    bags = Bags.from_records(distant_corpus(20, first=500))
+    for head, theirs in first.items():
+        model = AutoModel.from_pretrained(tmp_path / head)
+        assert np.array(theirs["scores"]) == pytest.approx(model.score(bags.instances, bags.sizes, "fp32"), abs=1e-5)
+        assert theirs["metrics"] == pytest.approx(evaluate_bags(model, bags, precision="fp32"))
+
+
+def test_the_command_trains_and_reports(run, tmp_path):
+    write_records(distant_corpus(60), tmp_path / "train.jsonl")
+    write_records(distant_corpus(20, first=50), tmp_path / "test.jsonl")
+    files = ["--train", tmp_path / "train.jsonl", "--test", tmp_path / "test.jsonl", "--out", tmp_path / "model"]
+    code, out, err = run("train", "bags", *files, "--preset", "paper", "--steps", 2, "--filter-widths", 2, 3)
+    assert code == 0 and "test auc" in out and "10 pairs" in err
+    assert AutoModel.from_pretrained(tmp_path / "model").config.filter_widths == [2, 3]
+    code, _, err = run("train", "bags", *files, "--overwrite", "--encoder", "pcnn", "--head", "passage")
+    assert code == 2 and "'passage'" in err and "'pcnn'" in err
+
+
+@pytest.mark.parametrize("option", [{"keep_na": 2}, {"dropout": 1.0}, {"max_length": 3}, {"batch_tokens": 0}])
+def test_a_bad_option_is_named(option):
+    with pytest.raises(InputError, match=next(iter(option)).replace("_", "-")):
+        hfre.train_bags(distant_corpus(8), encoder="pcnn", **option)
+
+
+@pytest.mark.parametrize("encoder", ["pcnn", "transformer"])
+def test_the_transformers_trainer_can_train_it(encoder, tiny_encoder, tmp_path):
+    model, bags = tiny_bag_model(encoder, "att", tiny_encoder), tiny_bags(2)
+    before = model(**model.collator(list(bags))).loss
+    arguments = TrainingArguments(tmp_path, max_steps=6, learning_rate=0.01, remove_unused_columns=False, use_cpu=True)
+    Trainer(model, arguments, train_dataset=bags, data_collator=model.collator).train()
+    assert model.eval()(**model.collator(list(bags))).loss < before
