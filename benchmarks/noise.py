@@ -19,9 +19,11 @@ from sklearn.metrics import roc_auc_score
 
 import hfre
 from benchmarks.measure import data_folder, report
-from hfre.data.bags import Bags
+from hfre.data.bags import Bags, Instance
 from hfre.models.factor_graph.config import SUPERVISIONS
 from hfre.records import NA
+
+_NO_FACTS = [{"text": "a b", "head": "a", "relation": NA, "tail": "b"}]
 
 
 def noisy_fewrel(development=False, relations=16, per_relation=500):
@@ -67,10 +69,15 @@ def accuracy(model, records):
     return np.mean([best[instance] == records[row].triples[0].relation for row, _, instance in bags.links])
 
 
-def detection(triples, right):
+def detection(model, records, right):
+    """How well audited one-triple records part `right` from wrong, beside the model's own score for each label."""
+    triples = [record.triples[0] for record in records]
     scores, flagged = np.array([triple.score for triple in triples]), np.array([triple.noisy for triple in triples])
+    own = model.score([Instance.of(record, t.head, t.tail) for record, t in zip(records, triples, strict=True)])
+    columns = [model.relations.index(triple.relation) for triple in triples]
     return {
         "AUROC": roc_auc_score(right, scores),
+        "model_only": roc_auc_score(right, own[np.arange(len(own)), columns]),
         "Brier": np.mean((scores - right) ** 2),
         "flag_precision": (flagged & ~right).sum() / max(1, flagged.sum()),
         "flag_recall": flagged[~right].mean(),
@@ -79,13 +86,14 @@ def detection(triples, right):
 
 def on_fewrel(model, records):
     """The audit of the very data that the model was trained on."""
-    triples = [record.triples[0] for record in hfre.audit(model, records)]
+    records = hfre.audit(model, records)
+    triples = [record.triples[0] for record in records]
     right = np.array([record.meta == record.triples[0].relation for record in records])
     _, bag, sizes = np.unique([triple.head.id for triple in triples], return_inverse=True, return_counts=True)
     alone = sizes[bag] == 1
     suggested = np.array([triple.suggested == record.meta for triple, record in zip(triples, records, strict=True)])
-    return detection(triples, right) | {
-        "AUROC_alone": roc_auc_score(right[alone], np.array([triple.score for triple in triples])[alone]),
+    return detection(model, records, right) | {
+        "in_bags_of_one": roc_auc_score(right[alone], np.array([triple.score for triple in triples])[alone]),
         "suggested": suggested[~right].mean(),
     }
 
@@ -94,7 +102,7 @@ def on_hoffmann(model):
     """`y` against `n`, for the relations that the model knows."""
     records = hfre.audit(model, data_folder() / "hoffmann" / "sentential.txt")
     judged = [r for r in records if r.meta["judgement"] in ("y", "n") and r.triples[0].relation in model.relations]
-    return detection([r.triples[0] for r in judged], np.array([r.meta["judgement"] == "y" for r in judged]))
+    return detection(model, judged, np.array([r.meta["judgement"] == "y" for r in judged]))
 
 
 def train(data, encoder, head, **options):
@@ -115,15 +123,21 @@ def main(
     development: bool = False,
     relations: int = 16,
     audit: bool = True,
+    memorise: bool = False,
     options: str = "{}",
 ):
-    """`options` is a JSON object of training options, such as '{"epochs": 5}'."""
+    """`options` is JSON, such as '{"epochs": 5}'. `memorise` keeps the last epoch, however much it has overfitted."""
     logging.disable(logging.WARNING)
-    data, test = noisy_fewrel(development, relations) if corpus == "fewrel" else (data_folder() / "nyt10/train.txt", [])
+    settings = loads(options) | ({"dev": _NO_FACTS} if memorise else {})
+    if corpus == "fewrel":
+        data, test = noisy_fewrel(development, relations)
+    else:
+        data, test = data_folder() / "nyt10" / "train.txt", None
+        settings["test"] = data_folder() / "nyt10" / "test.txt"  # its pairs are left out of training
     for head in heads:
         runs = []
         for seed in seeds:
-            model = train(data, encoder, head, seed=seed, **loads(options))
+            model = train(data, encoder, head, seed=seed, **settings)
             runs.append({"accuracy": accuracy(model, test)} if test else {})
             if audit:
                 runs[-1] |= on_fewrel(model, data) if test else on_hoffmann(model)

@@ -1,0 +1,52 @@
+"""What an audit returns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from hfre.records import Record, Triple
+
+
+class Audit(list[Record]):
+    """The audited records, in the order of the input."""
+
+    def per_relation(self) -> dict[str, dict[str, Any]]:
+        """For each relation, the noisiest first: its labels, how many are flagged, and the commonest suggestion."""
+        by_relation = defaultdict(list)
+        for _, triple in self._scored():
+            by_relation[triple.relation].append(triple)
+        rows: dict[str, dict[str, Any]] = {}
+        for relation, triples in by_relation.items():
+            suggested = Counter(triple.suggested for triple in triples if triple.noisy)
+            rows[relation] = {
+                "labels": len(triples),
+                "noisy": suggested.total(),
+                "share": suggested.total() / len(triples),
+                "suggested": max(suggested, key=suggested.__getitem__, default=None),
+            }
+        return dict(sorted(rows.items(), key=lambda row: -row[1]["share"]))
+
+    def worst_first(self) -> list[Record]:
+        """A record for each scored triple, the least probable first."""
+        ranked = sorted(self._scored(), key=lambda found: found[1].score or 0.0)
+        return [replace(record, triples=[triple], complete=False) for record, triple in ranked]
+
+    def cleaned(self, relabel: bool = False) -> list[Record]:
+        """Training data without the noisy triples. With `relabel`, each takes its suggested relation instead."""
+        records = []
+        for record in self:
+            kept = {}
+            for triple in record.triples or ():
+                if relabel or not triple.noisy:
+                    relation = triple.suggested or triple.relation
+                    kept[triple.head.span, relation, triple.tail.span] = Triple(triple.head, relation, triple.tail)
+            if not record.triples:
+                records.append(record)
+            elif kept:  # in a complete record, a dropped triple would turn into a negative
+                complete = record.complete and (relabel or not any(triple.noisy for triple in record.triples))
+                records.append(replace(record, triples=list(kept.values()), complete=complete))
+        return records
+
+    def _scored(self) -> Iterator[tuple[Record, Triple]]:
+        return ((record, triple) for record in self for triple in record.triples or () if triple.score is not None)

@@ -1,0 +1,119 @@
+"""From records and a model to scored records."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hfre.data import Source, check_output, read_records, write_records
+from hfre.data.bags import Bags
+from hfre.errors import InputError
+from hfre.evaluation.bags import shared_score
+from hfre.extraction.audit.result import Audit
+from hfre.extraction.audit.second_opinion import held_out_logits
+from hfre.extraction.audit.verdicts import NEVER, Judge, verdicts
+from hfre.files import PathLike
+from hfre.models import load_model
+from hfre.models.pairs import PairModel
+from hfre.nn.devices import Precision
+from hfre.parallel import is_main_process
+from hfre.records import NA, Record, Triple
+
+log = logging.getLogger(__name__)
+
+
+def audit(
+    model: PathLike | PairModel,
+    data: Source,
+    *,
+    threshold: float = 0.5,
+    out: PathLike | None = None,
+    clean: PathLike | None = None,
+    relabel: bool = False,
+    review: PathLike | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    precision: Precision = "auto",
+) -> Audit:
+    """Score each label of `data` by its own sentence. It may be the very data that `model` was trained on.
+
+    Each triple gets `score`, the probability that its text supports its relation. Below `threshold` it is `noisy`,
+    and `suggested` is the most probable other relation. `out`, `clean` and `review` are files for the records, for
+    `Audit.cleaned` and for `Audit.worst_first`. Under `accelerate launch`, every process must make the call.
+    """
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--threshold is {threshold}. It is a probability, so it must be between 0 and 1.")
+    if relabel and clean is None:
+        raise InputError("--relabel changes the cleaned data. Add --clean FILE.")
+    _check_outputs([path for path in (out, clean, review) if path is not None], overwrite)
+    judge = load_model(model, device)
+    if not isinstance(judge, PairModel):
+        raise InputError("A few-shot model cannot audit. Train one with `hfre train bags` or `train factor-graph`.")
+    records = Audit(_unscored(record) for record in read_records(data, format=format))
+    _score(judge, records, threshold, precision)
+    for path, make in ((out, records.copy), (clean, lambda: records.cleaned(relabel)), (review, records.worst_first)):
+        if path is not None and is_main_process():
+            write_records(make(), path, overwrite=overwrite)
+    return records
+
+
+def _check_outputs(paths: list[PathLike], overwrite: bool) -> None:
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError("--out, --clean and --review hold different things. Give each a file of its own.")
+    for path in paths:
+        check_output(path, overwrite)
+
+
+def _unscored(record: Record) -> Record:
+    fresh = [Triple(triple.head, triple.relation, triple.tail, noisy=False) for triple in record.triples or ()]
+    return replace(record, triples=None if record.triples is None else fresh)
+
+
+def _score(model: PairModel, records: list[Record], threshold: float, precision: Precision) -> None:
+    bags, relations = Bags.from_records(records), model.relations
+    triples = [(records[row].triples or [])[place] for row, place, _ in bags.links.tolist()]
+    known = _known(triples, relations)
+    triples = [triple for triple, is_known in zip(triples, known, strict=True) if is_known]
+    columns = {relation: column for column, relation in enumerate(relations)}
+    given = np.column_stack([bags.links[known, 2], [columns[triple.relation] for triple in triples]])
+    distinct, place = np.unique(given, axis=0, return_inverse=True)
+    scores, others = _weigh(model, bags, distinct[:, 0], distinct[:, 1], precision)
+    for triple, score, other in zip(triples, scores[place].tolist(), others[place].tolist(), strict=True):
+        triple.score, triple.noisy = score, score < threshold
+        triple.suggested = relations[other] if triple.noisy else None
+
+
+def _known(triples: list[Triple], relations: list[str]) -> np.ndarray:
+    """A mask of the triples whose relation the model has."""
+    if not triples:
+        raise InputError("The data holds no triple to audit. Give labelled records, such as `hfre align` writes.")
+    names = set(relations)
+    unknown = Counter(triple.relation for triple in triples if triple.relation not in names)
+    listed = ", ".join(name for name, _ in unknown.most_common(10))
+    if unknown.total() == len(triples):
+        raise InputError(f"The model has none of the data's relations ({listed}). Train one on this data.")
+    if unknown:
+        log.warning("%d triples get no score, since the model lacks their relations: %s.", unknown.total(), listed)
+    return np.array([triple.relation in names for triple in triples])
+
+
+def _weigh(
+    model: PairModel, bags: Bags, instances: np.ndarray, labels: np.ndarray, precision: Precision
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `verdicts` on `labels`, each of which is given to one of the `instances` of `bags`."""
+    na, taught = model.relations.index(NA), (model.config.training or {}).get("data", {})
+    logits = np.log(shared_score(model, bags.instances, precision=precision)[instances].clip(1e-30))
+    if taught.get("na_pairs") == 0 and len(model.relations) > 2 and na not in labels:
+        logits[:, na] = NEVER  # what such a model leaves to NA is its doubt among the relations
+
+    targets = np.zeros((len(bags.instances), logits.shape[1]), bool)
+    targets[instances, labels] = True
+    targets[~bags.facts.any(1)[bags.bag_of], na] = True  # also the negatives that a complete record implies
+    own = Judge.fit(logits, labels, doubt=0.3)
+    second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5)
+    size = len(targets) / (len(targets) + taught.get("sentences", len(targets)))
+    pairs = np.bincount(np.unique(np.column_stack([bags.bag_of[instances], labels]), axis=0)[:, 1])
+    return verdicts(own, second, labels, size, pairs[labels], na)
