@@ -1,6 +1,7 @@
 """Wrong labels: how well `audit` finds them, and how well each head learns despite them.
 
     python -m benchmarks.noise fewrel --heads mil dcre adversarial --seeds 0 1 2
+    python -m benchmarks.noise fewrel --encoder factor-graph --heads at-least-once
     python -m benchmarks.noise hoffmann --encoder sentence-transformers/all-MiniLM-L6-v2 --heads att
 
 Settings are chosen with `fewrel --development`, which draws other relations and other noise.
@@ -18,9 +19,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import hfre
+from benchmarks.distant import CORPORA, train
 from benchmarks.measure import data_folder, report
 from hfre.data.bags import Bags, Instance
-from hfre.models.factor_graph.config import SUPERVISIONS
 from hfre.records import NA
 
 _NO_FACTS = [{"text": "a b", "head": "a", "relation": NA, "tail": "b"}]
@@ -105,15 +106,6 @@ def on_hoffmann(model):
     return detection(model, judged, np.array([r.meta["judgement"] == "y" for r in judged]))
 
 
-def train(data, encoder, head, **options):
-    """`head` is a bag head, or a factor graph's supervision."""
-    if head in SUPERVISIONS:
-        return hfre.train_factor_graph(data, supervision=head, **options)
-    if encoder in ("pcnn", "cnn", "rnn", "birnn"):
-        options["vectors"] = data_folder() / "glove" / "glove.6B.50d-relativized.txt"
-    return hfre.train_bags(data, encoder=encoder, head=head, **options)
-
-
 def main(
     corpus: Literal["fewrel", "hoffmann"],
     *,
@@ -132,18 +124,17 @@ def main(
     if corpus == "fewrel":
         data, test = noisy_fewrel(development, relations)
     else:
-        data, test = data_folder() / "nyt10" / "train.txt", None
-        settings["test"] = data_folder() / "nyt10" / "test.txt"  # its pairs are left out of training
+        (data, settings["test"]), test = (data_folder() / path for path in CORPORA["nyt"]), None
     for head in heads:
         runs = []
         for seed in seeds:
-            model = train(data, encoder, head, seed=seed, **settings)
+            model = train(encoder, head, data, seed=seed, **settings)
             runs.append({"accuracy": accuracy(model, test)} if test else {})
             if audit:
                 runs[-1] |= on_fewrel(model, data) if test else on_hoffmann(model)
         figures = {name: [run[name] for run in runs] for name in runs[0]}
-        cells = {name: f"{np.mean(values):.3f} ± {np.std(values):.3f}" for name, values in figures.items()}
-        report(f"{corpus}, {'factor graph' if head in SUPERVISIONS else encoder}, {head}", **cells)
+        cells = {name: f"{np.mean(values):.3f} ± {np.std(values, ddof=len(values) > 1):.3f}" for name, values in figures.items()}
+        report(f"{corpus}, {encoder}, {head}", **cells)
 
 
 if __name__ == "__main__":
