@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-import hfre.models  # noqa: F401 (registers the Auto classes)
+import hfre.pipelines  # noqa: F401 (registers the Auto classes and the pipelines)
 from hfre.errors import InputError
 from hfre.records import Mention, Record, Triple
 

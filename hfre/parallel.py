@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tqdm.auto import tqdm
+
+if TYPE_CHECKING:
+    from accelerate import PartialState
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +20,15 @@ def process_count() -> int:
 def is_main_process() -> bool:
     """Whether this is the process that prints and writes."""
     return int(os.environ.get("RANK", 0)) == 0
+
+
+def join_processes() -> "PartialState":
+    """Join the other processes, if this one has not yet."""
+    import torch
+    from accelerate import PartialState
+    from accelerate.utils import parse_flag_from_env
+
+    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
 
 
 def progress_bar(description: str | None, total: int | None = None, unit: str = "it") -> tqdm:
@@ -40,9 +52,8 @@ def shared_map(
             results[index] = function(items[index])
             bar.update()
     if count > 1:
-        from accelerate import PartialState
         from accelerate.utils import gather_object
 
-        PartialState()  # joins the process group
+        join_processes()
         results = dict(gather_object(list(results.items())))
     return [results[index] for index in range(len(items))]

@@ -39,3 +39,8 @@ def run(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["HFRE_CACHE"] = str(tmp_path_factory.mktemp("cache"))

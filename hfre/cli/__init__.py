@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import cyclopts
 import transformers
 
+from hfre.cli import config_file
 from hfre.errors import InputError
 from hfre.parallel import is_main_process
 
@@ -15,6 +16,7 @@ _COMMANDS = {
     "extract": "Find triples in text.",
     "graph": "Merge triples into a graph of facts.",
     "evaluate": "Score a model on labelled data.",
+    "review": "Estimate quality from the examples, and find mislabelled ones.",
     "audit": "Find wrong labels, and suggest better ones.",
     "align": "Label raw text from a table of facts.",
     "convert": "Read any known format and write records.",
@@ -34,7 +36,7 @@ def build_app() -> cyclopts.App:
         default_parameter=cyclopts.Parameter(negative=(), consume_multiple=True),
         result_action="return_none",
     )
-    train = app.command(cyclopts.App(name="train", help="Train a model."))
+    train = app.command(cyclopts.App(name="train", help="Train a model.", help_epilogue=config_file.HELP))
     for name, summary in _COMMANDS.items():
         app.command(f"hfre.cli.{name}:{name}", name=name, help=summary)
     for name, summary in _TRAIN_COMMANDS.items():
@@ -51,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        build_app()(arguments, exit_on_error=False, print_error=False)
+        app = build_app()
+        app(config_file.apply_config_file(app, arguments), exit_on_error=False, print_error=False)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, cyclopts.CycloptsError, OSError) as error:

@@ -1,6 +1,6 @@
 """Scoring a few-shot model on episodes. Each sentence is encoded once, however many episodes it is in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _LOWEST_THRESHOLD = 0.05
 
 class Answer(NamedTuple):
     episode: int
+    text: str
     gold: set[Key]
     found: list[Found]
     right_given_spans: bool
@@ -72,15 +73,15 @@ class EpisodeScorer:
         index, mask = pad([range(self.starts[row], self.starts[row] + self.lengths[row]) for row in rows])
         sentences = Sentences(self.states[index.to(device)], mask.to(device), self.summaries[rows])
 
-        found = self.runner.best(self.runner.score(sentences, support), [self.rows[row] for row in rows], floor, most)
-        named = self.runner.score(sentences, support, self.pairs[rows, None]).logits[:, 0].argmax(-1).tolist()
+        found = self.runner.best(*self.runner.score(sentences, support), [self.rows[row] for row in rows], floor, most)
+        named = self.runner.score(sentences, support, self.pairs[rows, None])[0][:, 0].argmax(-1).tolist()
         answers = []
         for at, row in enumerate(rows):
             episode = group[at // per_episode]
             relations, (record, asked) = self.episodes[episode].relations, self.pool.examples[self.needed[row]]
             triples = [triple for triple in record.triples or () if triple.relation in relations]
             gold: set[Key] = {(t.head.span, relations.index(t.relation), t.tail.span) for t in triples}
-            answers.append(Answer(episode, gold, found[at], relations[named[at]] == asked.relation))
+            answers.append(Answer(episode, record.text, gold, found[at], relations[named[at]] == asked.relation))
         return answers
 
 
@@ -88,11 +89,24 @@ def _key(found: Found) -> Key:
     return found.head, found.relation, found.tail
 
 
+def _as_text(text: str, triples: Iterable[Any]) -> list[Key]:
+    """For the more lenient match that some papers use, in which any mention with the same words is right."""
+    return [(h and text[slice(*h)].lower(), relation, t and text[slice(*t)].lower()) for h, relation, t in triples]
+
+
 def _scores(answers: Sequence[Answer], found: Sequence[Sequence[Found]]) -> dict[str, float]:
     predicted = [[_key(triple) for triple in triples] for triples in found]
     scores = triple_scores(predicted, [answer.gold for answer in answers], [answer.episode for answer in answers])
     accuracy = np.mean([answer.right_given_spans for answer in answers if answer.gold])
-    return scores | {"accuracy_given_spans": float(accuracy), "queries": len(answers)}
+    by_text = triple_scores(
+        [_as_text(answer.text, keys) for answer, keys in zip(answers, predicted, strict=True)],
+        [_as_text(answer.text, answer.gold) for answer in answers],
+    )
+    return scores | {
+        "triple_f1_by_text": by_text["triple_f1"],
+        "accuracy_given_spans": float(accuracy),
+        "queries": len(answers),
+    }
 
 
 def closed_scores(answers: Sequence[Answer]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The three model families. None imports another. Importing this package registers them with the Auto classes."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from hfre.models.bag.model import BagRelationModel
 from hfre.models.base import HfreModel
 from hfre.models.factor_graph.config import FactorGraphConfig
 from hfre.models.factor_graph.model import FactorGraphModel
+from hfre.models.fewshot.bundled import BUNDLED, load_bundled
 from hfre.models.fewshot.config import FewShotTripleConfig
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.nn.devices import pick_device
@@ -47,6 +49,8 @@ def load_model(model: PathLike | HfreModel, device: str | torch.device | None = 
             f"A {type(model).__name__} is not an hfre model. To train one on it, pass it by name as encoder."
         )
     target = pick_device(device)
+    if model == BUNDLED and not Path(model).is_dir():
+        return load_bundled().to(target)
     with loading(model):
         config, _ = PreTrainedConfig.get_config_dict(model, **options)
         if not config:

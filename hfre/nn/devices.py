@@ -5,9 +5,10 @@ from typing import Literal
 import torch
 
 from hfre.errors import InputError
-from hfre.parallel import process_count
+from hfre.parallel import join_processes, process_count
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+InferencePrecision = Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -15,9 +16,7 @@ _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 def pick_device(name: str | torch.device | None = None) -> torch.device:
     """The named device; else this process's own under `accelerate launch`; else the GPU, if there is one."""
     if name is None and process_count() > 1:
-        from accelerate import PartialState
-
-        return PartialState().device
+        return join_processes().device
     try:
         return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
     except (RuntimeError, AssertionError) as error:  # a CPU build asserts when asked for CUDA

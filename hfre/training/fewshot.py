@@ -1,11 +1,11 @@
 """Training a few-shot model on episodes."""
 
+import copy
 import hashlib
 import logging
 import math
 import random
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
@@ -15,72 +15,16 @@ from hfre.errors import InputError
 from hfre.evaluation.fewshot import EpisodeScorer, best_threshold, closed_scores, evaluate_fewshot, open_scores
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
+from hfre.records import Record
 from hfre.training.episodes import EpisodeSampler
+from hfre.training.fewshot_settings import FewShotSettings
 from hfre.training.loop import batches_per_step, begin, train
 from hfre.training.recipe import Batches, Recipe
-from hfre.training.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Ablation = Literal["crf", "attention", "translation", "intra", "inter"]
-
-_ABLATIONS: dict[str, dict[str, Any]] = {
-    "crf": {"crf": False},
-    "attention": {"attention": False},
-    "translation": {"translation": "none"},
-    "intra": {"intra_weight": 0.0},
-    "inter": {"inter_weight": 0.0},
-}
 _DEV_ROWS = 150  # per relation
 _DEV_EPISODES = 400
-
-
-@dataclass(kw_only=True)
-class FewShotSettings(Settings):
-    method: Literal["span", "mpe"] | None = None
-    """`span` is the more accurate, and the default. `mpe` is the paper's, and the default of `--preset paper`."""
-    encoder: str | None = None
-    """A Hub encoder or a folder. The default is all-MiniLM-L6-v2, and bert-base-cased for the paper."""
-    splits: str | None = None
-    """FILE:NAME, a split of the relations into train, dev and test."""
-    ways: int | None = None
-    """Relations in a training episode."""
-    shots: int | None = None
-    """Examples of each relation that a training query sees."""
-    augment: bool | None = None
-    """Vary the sentences: other names, lists, joined sentences, names that merely meet. On for `span`."""
-    rounds: int = 6
-    """How often the model is scored and saved."""
-    signed: bool = False
-    """For `mpe`: translate by tail - head, which keeps the direction, where the paper has |head - tail|."""
-    without: tuple[Ablation, ...] = ()
-    """For `mpe`: the parts to switch off."""
-    x: Any = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        paper = self.preset == "paper"
-        self.fill(method="mpe" if paper else "span")
-        self.fill(
-            encoder="google-bert/bert-base-cased" if paper else "sentence-transformers/all-MiniLM-L6-v2",
-            ways=20 if paper else 12,
-            shots=5 if paper else 3,
-            augment=self.method == "span",
-            steps=None if self.epochs else 1800,
-        )
-        self.require_positive("ways", "shots", "rounds")
-        if unknown := set(self.without) - _ABLATIONS.keys():
-            raise InputError(f"--without takes {', '.join(_ABLATIONS)}, and not {unknown.pop()!r}.")
-        if self.method != "mpe" and (self.without or self.signed):
-            raise InputError("--without and --signed change the mpe method. Add --method mpe.")
-
-    def model_options(self) -> dict[str, Any]:
-        options: dict[str, Any] = {
-            "method": self.method,
-            "translation": "signed" if self.signed else "absolute",
-            "x": self.x or {},
-        }
-        return options | {name: value for part in self.without for name, value in _ABLATIONS[part].items()}
 
 
 class FewShotRecipe(Recipe):
@@ -93,8 +37,7 @@ class FewShotRecipe(Recipe):
         rows_per_step = self.sampler.ways * (settings.shots + 1) * batches_per_step(settings)
         self.steps = settings.steps or math.ceil((settings.epochs or 1) * len(pool.examples) / rows_per_step)
         self.rounds = min(settings.rounds, self.steps)
-        # Narrow encoders bear, and need, a higher rate than base-size ones.
-        settings.fill(learning_rate=3e-4 if model.backbone.config.hidden_size < 512 else 6e-5)
+        settings.fill(learning_rate=_learning_rate(model))
         # New relations bring new words, which are better left where pre-training put them, beside the seen ones.
         model.get_input_embeddings().requires_grad_(bool(self.sampler.x.get("emb")))
         if "drop" in self.sampler.x:
@@ -108,7 +51,7 @@ class FewShotRecipe(Recipe):
             {"params": [w for name, w in trained if name.startswith("backbone.")], "lr": self.settings.learning_rate},
             {
                 "params": [w for name, w in trained if not name.startswith("backbone.")],
-                "lr": self.sampler.x.get("hlr", 1e-3),
+                "lr": self.sampler.x.get("hlr", 1e-3) * (0.1 if self.model.config.fine_tuned else 1),
             },
         ]
         return [torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
@@ -132,6 +75,11 @@ class FewShotRecipe(Recipe):
             "false_alarm_rate": real_text["false_alarm_rate"],
             "threshold": real_text["threshold"],
         }
+
+
+def _learning_rate(model: FewShotTripleModel) -> float:
+    """Narrow encoders bear, and need, a higher rate than base-size ones."""
+    return 3e-4 if model.backbone.config.hidden_size < 512 else 6e-5
 
 
 def _episode_size(pool: Pool, spare_relations: int = 0) -> tuple[int, int]:
@@ -178,14 +126,24 @@ def _divide(
     pool = pool.keep([relation for relation in pool.relations if relation not in held_out])
     if test_pool is not None:
         pool = _without_pairs_of(test_pool, pool)
-    if all(len(rows) < 2 for rows in pool.by_relation.values()):
-        raise InputError(
-            f"No training relation in {pool.name} has two examples, so none can learn from another. Add more."
-        )
+    _require_two_examples(pool)
     assert dev_pool is not None
     for scored in filter(None, (dev_pool, test_pool)):
         next(scored.episodes(1, *_episode_size(scored)))  # too few examples should fail now, not after training
     return pool, dev_pool.keep(dev_pool.relations, _DEV_ROWS), test_pool
+
+
+def _require_two_examples(pool: Pool) -> None:
+    if all(len(rows) < 2 for rows in pool.by_relation.values()):
+        raise InputError(
+            f"No training relation in {pool.name} has two examples, so none can learn from another. Add more."
+        )
+
+
+def _summary(pool: Pool) -> dict[str, Any]:
+    content = repr([(record.text, t.relation, t.head.span, t.tail.span) for record, t in pool.examples])
+    digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+    return {"relations": len(pool.relations), "examples": len(pool.examples), "digest": digest}
 
 
 def _report_long_entities(model: FewShotTripleModel, pool: Pool) -> None:
@@ -214,13 +172,7 @@ def train_fewshot(
     pool, dev_pool, test_pool = _divide(data, dev, test, format, settings)
     model = FewShotTripleModel.from_encoder(str(settings.encoder), **settings.model_options())
     _report_long_entities(model, pool)
-    summary = {
-        "relations": len(pool.relations),
-        "examples": len(pool.examples),
-        "digest": hashlib.sha256(
-            repr([(r.text, t.relation, t.head.span, t.tail.span) for r, t in pool.examples]).encode()
-        ).hexdigest()[:16],
-    }
+    summary = _summary(pool)
     log.info("Training on %(examples)d examples of %(relations)d relations.", summary)
 
     def score_test() -> dict[str, float]:
@@ -230,3 +182,18 @@ def train_fewshot(
 
     train(FewShotRecipe(model, pool, dev_pool, settings), settings, summary, score_test if test_pool else None)
     return model
+
+
+def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
+    """A copy of `model` after a few steps on a user's examples. There is no development data, so the last step is kept."""
+    steps = {} if "epochs" in options else {"steps": 40}
+    defaults = {"method": model.config.method, "ways": 8, "shots": 4, "rounds": 1} | steps
+    settings = FewShotSettings.from_keywords(defaults | options)
+    pool = Pool(examples, "the examples")
+    _require_two_examples(pool)
+    begin(settings)
+    tuned = copy.deepcopy(model).float().requires_grad_()
+    tuned.config.fine_tuned = True
+    settings.fill(learning_rate=_learning_rate(model) / 3)
+    train(FewShotRecipe(tuned, pool, None, settings), settings, _summary(pool))
+    return tuned.to(model.device)

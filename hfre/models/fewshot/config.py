@@ -20,6 +20,7 @@ class FewShotTripleConfig(HfreConfig):
     text_config: dict[str, Any] | PreTrainedConfig | None = None
     method: str = "span"
     window: int = 128
+    fine_tuned: bool = False
 
     match_size: int = 128
     max_span_words: int = 16

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hfre.models.fewshot.model import FewShotTripleModel
-from hfre.models.fewshot.tensors import Candidates, Sentences, Support
+from hfre.models.fewshot.tensors import Sentences, Support
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.processing.batching import length_batches
 from hfre.processing.words import Words
@@ -55,23 +55,25 @@ class Runner:
 
     @torch.no_grad()
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
-        """Example vectors [batch, size] for one pair [batch, 4] in each sentence."""
+        """Example vectors [batch, ..., size] for the `pairs` [batch, ..., 4] of each sentence."""
         with autocast(self.precision, self.device):
-            return self.model.head.describe(sentences, pairs.to(self.device)[:, None])[:, 0]
+            vectors = self.model.head.describe(sentences, pairs.to(self.device).view(len(pairs), -1, 4))
+        return vectors.view(*pairs.shape[:-1], -1)
 
     @torch.no_grad()
-    def score(self, sentences: Sentences, support: Support, pairs: Tensor | None = None) -> Candidates:
+    def score(self, sentences: Sentences, support: Support, pairs: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Scores [batch, pairs, relations] of the given `pairs` [batch, pairs, 4] or the model's own, and those."""
         with autocast(self.precision, self.device):
-            return self.model.head(sentences, support, pairs=None if pairs is None else pairs.to(self.device))
+            found = self.model.head(sentences, support, pairs=None if pairs is None else pairs.to(self.device))
+        return self.model.head.probabilities(found.logits), found.pairs
 
-    def best(self, candidates: Candidates, rows: Sequence[Words], floor: float, most: int) -> list[list[Found]]:
+    def best(self, scores: Tensor, pairs: Tensor, rows: Sequence[Words], floor: float, most: int) -> list[list[Found]]:
         """For each row, its `most` best candidates that score `floor` or more, best first."""
-        logits, relations = candidates.logits, candidates.logits.shape[-1]
-        places = logits.flatten(1).topk(min(most, logits[0].numel())).indices
-        scores = self.model.head.probabilities(logits).flatten(1).gather(1, places)
+        relations = scores.shape[-1]
+        scores, places = scores.flatten(1).topk(min(most, scores[0].numel()))
         row, rank = ((scores >= floor) & (scores > 0)).nonzero(as_tuple=True)
         place = places[row, rank]
-        columns = row, scores[row, rank], place % relations, candidates.pairs[row, place // relations]
+        columns = row, scores[row, rank], place % relations, pairs[row, place // relations]
         found: list[list[Found]] = [[] for _ in rows]
         for index, score, relation, pair in zip(*(column.tolist() for column in columns), strict=True):
             words = rows[index]

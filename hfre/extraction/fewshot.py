@@ -1,0 +1,125 @@
+"""Finding the relations of a set of examples in sentences."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from hfre.data.episodes import Example
+from hfre.data.names import NameMatcher
+from hfre.extraction.examples import ExampleSet
+from hfre.models.fewshot.decoding import resolve
+from hfre.models.fewshot.inference import Found, Span
+from hfre.models.fewshot.tensors import Sentences, Support
+from hfre.processing.batching import pad
+from hfre.records import NA, Mention, Record, Triple
+
+_MOST_PER_WINDOW = 64
+_PAIRS_AT_ONCE = 8192
+_MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
+_VETO_MARGIN, _VETO_SOFTNESS = 0.05, 0.025  # in cosine
+
+
+class ExampleFinder:
+    """Each sentence passes through the encoder once, however many relations and examples there are.
+
+    `names` limit the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation. A candidate that is more like one of them than
+    like any example of its relation loses its score.
+    """
+
+    def __init__(self, examples: ExampleSet, names: NameMatcher | None = None, negatives: Tensor | None = None) -> None:
+        self.examples, self.runner = examples, examples.runner
+        self.negatives, self.names = examples.vectors[:0], None  # as `_learn_negatives` needs them
+        self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
+        self.names: NameMatcher | None = names
+
+    def find(
+        self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
+    ) -> list[list[Triple]]:
+        """Each sentence's triples, best first. Where a sentence has mentions, they are the only candidates."""
+        mentions = [
+            sentence.mentions or (self.names.find(sentence.text) if self.names else []) for sentence in sentences
+        ]
+        texts = self.runner.words.split([sentence.text for sentence in sentences])
+        windows = [(at, words) for at, text in enumerate(texts) for words in text.windows(self.runner.model.window)]
+        found: list[list[Found]] = [[] for _ in sentences]
+        given: list[dict[Span, Mention]] = [{} for _ in sentences]
+
+        free = [(at, words) for at, words in windows if not (mentions[at] or self.names)]
+        for batch, encoded in self.runner.encode_all([words for _, words in free]):
+            scores, pairs = self.scores(encoded, None, support)
+            best = self.runner.best(scores, pairs, [free[row][1] for row in batch], threshold, _MOST_PER_WINDOW)
+            for row, candidates in zip(batch, best, strict=True):
+                found[free[row][0]] += candidates
+
+        bound = []
+        for at, words in windows:
+            spans = {words.span(mention): mention for mention in mentions[at] if words.holds(mention)}
+            given[at] |= {(words.starts[first], words.ends[last]): mention for (first, last), mention in spans.items()}
+            if len(spans) > 1:
+                bound.append((at, words, [value for head, tail in permutations(spans, 2) for value in (*head, *tail)]))
+        for batch, encoded in self.runner.encode_all([words for _, words, _ in bound]):
+            all_pairs = pad([bound[row][2] for row in batch], -1)[0].view(len(batch), -1, 4)
+            for some_pairs in all_pairs.split(max(1, _PAIRS_AT_ONCE // len(batch)), 1):
+                scores, pairs = self.scores(encoded, some_pairs, support)
+                rows = [bound[row][1] for row in batch]
+                for row, candidates in zip(
+                    batch, self.runner.best(scores, pairs, rows, threshold, _PAIRS_AT_ONCE), strict=True
+                ):
+                    found[bound[row][0]] += candidates
+
+        return [
+            [
+                self._triple(one, sentence.text, known)
+                for one in resolve(own, threshold, self.examples.agreements)[:top_k]
+            ]
+            for sentence, own, known in zip(sentences, found, given, strict=True)
+        ]
+
+    def scores(self, encoded: Sentences, pairs: Tensor | None, support: Support | None = None) -> tuple[Tensor, Tensor]:
+        """Scores [batch, pairs, relations] for the given pairs [batch, pairs, 4] or the model's own, and those pairs."""
+        scores, pairs = self.runner.score(encoded, support or self.examples.support, pairs)
+        if len(self.negatives):
+            vectors = self.runner.describe(encoded, pairs.clamp(min=0))
+            nearest = (F.normalize(vectors, dim=-1) @ F.normalize(self.negatives, dim=-1).T).amax(-1, keepdim=True)
+            lead = self.examples.likeness(vectors) - nearest
+            scores = scores * ((lead + _VETO_MARGIN) / _VETO_SOFTNESS).sigmoid()
+        return scores, pairs
+
+    def classify(self, examples: Sequence[Example], support: Support | None = None) -> Tensor:
+        """Scores [examples, relations] of each example's pair. A symmetric relation is scored in text order."""
+        rows = self.runner.crop(examples)
+        pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
+        in_order = torch.where(pairs[:, :1] < pairs[:, 2:3], pairs, pairs.roll(2, 1))
+        symmetric = torch.tensor([name in self.examples.symmetric for name in self.examples.relations])
+        result = torch.zeros(len(rows), len(symmetric))
+        for batch, encoded in self.runner.encode_all(rows):
+            scores = self.scores(encoded, torch.stack([pairs[batch], in_order[batch]], 1), support)[0].cpu()
+            result[batch] = torch.where(symmetric, scores[:, 1], scores[:, 0])
+        return result
+
+    def _triple(self, found: Found, text: str, given: dict[Span, Mention]) -> Triple:
+        head, tail = (
+            given.get(span) or Mention(text[slice(*span)], *span) for span in (found.head, found.tail) if span
+        )
+        return self.examples.oriented(Triple(head, self.examples.relations[found.relation], tail, found.score))
+
+    def _learn_negatives(self) -> Tensor:
+        """The pairs labelled NA, and the mistakes that the model makes on the examples whose labels are complete."""
+        examples = self.examples
+        complete = [sentence for sentence in examples.sentences if sentence.complete]
+        found = self.find([Record(sentence.text) for sentence in complete], _MISTAKE_SCORE, top_k=None)
+        mistakes = [
+            Example(sentence, triple)
+            for sentence, triples in zip(complete, found, strict=True)
+            for triple in triples
+            if not any(_same_place(triple, gold) for gold in sentence.triples or () if gold.relation != NA)
+        ]
+        labelled = examples.vectors[examples.labels < 0]
+        return torch.cat([labelled, examples.describe(mistakes)]) if mistakes else labelled
+
+
+def _same_place(one: Triple, other: Triple) -> bool:
+    return all(a.start < b.end and b.start < a.end for a, b in ((one.head, other.head), (one.tail, other.tail)))

@@ -1,0 +1,76 @@
+"""Extracting to a file in a way that a stopped run can go on."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from hfre.data import read_records, record_line, write_records
+from hfre.errors import InputError
+from hfre.parallel import is_main_process
+from hfre.records import Record
+
+log = logging.getLogger(__name__)
+
+
+class Journal:
+    """The records extracted so far, kept beside the output as JSON Lines until all are there.
+
+    The file's name holds a digest of `settings`, so that a run never goes on from one with another model.
+    """
+
+    def __init__(self, out: Path, settings: object, resume: bool, overwrite: bool) -> None:
+        self.out, self.overwrite = out, overwrite
+        self.path = out.with_name(f"{out.name}.{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}.unfinished")
+        stopped = [path for path in out.parent.glob("*.unfinished") if path.name.rsplit(".", 2)[0] == out.name]
+        self.resumes = resume and self.path in stopped
+        if stopped and not (self.resumes or overwrite):
+            remedy = "Resume with the same model, examples and options" if resume else "Go on with --resume"
+            raise InputError(f"{stopped[0]} holds a stopped run. {remedy}, or start again with --overwrite.")
+        self.stale = [path for path in stopped if path != self.path]
+
+    def run(self, documents: Iterable[Record], extract: Callable[[Iterator[Record]], Iterable[Record]]) -> None:
+        documents = iter(documents)
+        done = self._skip_done(documents) if self.resumes else 0
+        if not is_main_process():
+            for _ in extract(documents):  # the main process writes, but all take part
+                pass
+            return
+        self.out.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with self.path.open("ab") as file:
+                file.truncate(done)
+                file.writelines(record_line(record).encode() for record in extract(documents))
+        except BaseException:
+            if self.path.exists() and not self.path.stat().st_size:
+                self.path.unlink()
+            raise
+        if self.out.suffix.lower() == ".jsonl":
+            self.path.replace(self.out)
+        else:
+            records = read_records(self.path, format="records") if self.path.stat().st_size else []
+            write_records(records, self.out, overwrite=self.overwrite)
+        for path in (self.path, *self.stale):
+            path.unlink(missing_ok=True)
+
+    def _skip_done(self, documents: Iterator[Record]) -> int:
+        """Pass over the documents that have a whole line, and return the bytes of those lines."""
+        size = count = 0
+        with self.path.open("rb") as file:
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                size, count, document = size + len(line), count + 1, next(documents, None)
+                if document is None or not _is_result_for(line, document):
+                    raise InputError(f"Input {count} is not the one in {self.path}. Start again with --overwrite.")
+        log.info("Resuming after %d records.", count)
+        return size
+
+
+def _is_result_for(line: bytes, document: Record) -> bool:
+    try:
+        record = json.loads(line)
+        return (record["text"], record.get("id")) == (document.text, document.id)
+    except (ValueError, KeyError, TypeError):
+        return False

@@ -1,0 +1,65 @@
+"""The options of `hfre train fewshot`."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hfre.errors import InputError
+from hfre.training.settings import Settings
+
+Ablation = Literal["crf", "attention", "translation", "intra", "inter"]
+
+_ABLATIONS: dict[str, dict[str, Any]] = {
+    "crf": {"crf": False},
+    "attention": {"attention": False},
+    "translation": {"translation": "none"},
+    "intra": {"intra_weight": 0.0},
+    "inter": {"inter_weight": 0.0},
+}
+
+
+@dataclass(kw_only=True)
+class FewShotSettings(Settings):
+    method: Literal["span", "mpe"] | None = None
+    """`span` is the more accurate, and the default. `mpe` is the paper's, and the default of `--preset paper`."""
+    encoder: str | None = None
+    """A Hub encoder or a folder. The default is all-MiniLM-L6-v2, and bert-base-cased for the paper."""
+    splits: str | None = None
+    """FILE:NAME, a split of the relations into train, dev and test."""
+    ways: int | None = None
+    """Relations in a training episode."""
+    shots: int | None = None
+    """Examples of each relation that a training query sees."""
+    augment: bool | None = None
+    """Vary the sentences: other names, lists, joined sentences, names that merely meet. On for `span`."""
+    rounds: int = 6
+    """How often the model is scored and saved."""
+    signed: bool = False
+    """For `mpe`: translate by tail - head, which keeps the direction, where the paper has |head - tail|."""
+    without: tuple[Ablation, ...] = ()
+    """For `mpe`: the parts to switch off."""
+    x: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        paper = self.preset == "paper"
+        self.fill(method="mpe" if paper else "span")
+        self.fill(
+            encoder="google-bert/bert-base-cased" if paper else "sentence-transformers/all-MiniLM-L6-v2",
+            ways=20 if paper else 12,
+            shots=5 if paper else 3,
+            augment=self.method == "span",
+            steps=None if self.epochs else 1800,
+        )
+        self.require_positive("ways", "shots", "rounds")
+        if unknown := set(self.without) - _ABLATIONS.keys():
+            raise InputError(f"--without takes {', '.join(_ABLATIONS)}, and not {unknown.pop()!r}.")
+        if self.method != "mpe" and (self.without or self.signed):
+            raise InputError("--without and --signed change the mpe method. Add --method mpe.")
+
+    def model_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {
+            "method": self.method,
+            "translation": "signed" if self.signed else "absolute",
+            "x": self.x or {},
+        }
+        return options | {name: value for part in self.without for name, value in _ABLATIONS[part].items()}
