@@ -133,7 +133,10 @@ def main(
             if audit:
                 runs[-1] |= on_fewrel(model, data) if test else on_hoffmann(model)
         figures = {name: [run[name] for run in runs] for name in runs[0]}
-        cells = {name: f"{np.mean(values):.3f} ± {np.std(values, ddof=len(values) > 1):.3f}" for name, values in figures.items()}
+        cells = {
+            name: f"{np.mean(values):.3f} ± {np.std(values, ddof=len(values) > 1):.3f}"
+            for name, values in figures.items()
+        }
         report(f"{corpus}, {encoder}, {head}", **cells)
 
 
