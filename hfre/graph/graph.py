@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from html import escape
@@ -20,6 +21,8 @@ from hfre.models.pairs import PairModel
 
 if TYPE_CHECKING:
     import networkx
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(repr=False)
@@ -68,7 +71,9 @@ class Graph:
             score_by_bags(merged, kept, model, names)
         else:
             merged = merge(stream, names, symmetric)
-        merged = [fact for fact in merged if fact.score is None or fact.score >= (min_score or 0)]
+        if min_score is not None:
+            count, merged = len(merged), [fact for fact in merged if fact.score is None or fact.score >= min_score]
+            log.info("Left out %d facts that score below %g.", count - len(merged), min_score)
         if table is not None:
             mark_new(merged, table, names)
         return cls(sorted(merged, key=_rank))

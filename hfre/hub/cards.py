@@ -41,7 +41,7 @@ def write_card(folder: PathLike, destination: PathLike | None = None) -> None:
     """
     folder = Path(folder)
     present = Path(destination or folder) / CARD
-    if present.exists() and MARKER.encode() not in present.read_bytes():
+    if present.exists() and not is_generated(present.read_bytes()):
         (folder / CARD).write_bytes(present.read_bytes())
         return
     config = json.loads((folder / CONFIG).read_bytes())
@@ -80,6 +80,10 @@ def write_card(folder: PathLike, destination: PathLike | None = None) -> None:
         metrics=list(results["dev"] | results["test"]),
     )
     (folder / CARD).write_text(card, "utf-8")
+
+
+def is_generated(card: bytes) -> bool:
+    return MARKER.encode() in card
 
 
 def naming_repository(card: str, repo_id: str) -> str:

@@ -1,6 +1,7 @@
 """Sending a checkpoint folder to the Hub."""
 
 import logging
+import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, er
 
 from hfre.errors import InputError
 from hfre.files import PathLike
-from hfre.hub.cards import naming_repository
-from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR, PATTERNS
+from hfre.hub.cards import is_generated, naming_repository
+from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR, PATTERNS, SHIM
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,13 @@ def upload_folder(
             api.create_branch(repo_id, branch=revision, exist_ok=True)
         remote = api.model_info(repo_id, revision=revision)
         _announce(repo_id, remote.private, private, files)
-        if CARD in files:
-            files[CARD] = naming_repository(Path(folder, CARD).read_text("utf-8"), repo_id).encode()
-        # An earlier upload's examples or shards would be loaded with the new weights.
         present = {sibling.rfilename for sibling in remote.siblings or ()}
+        if CARD in files:
+            files[CARD] = card = naming_repository(Path(folder, CARD).read_text("utf-8"), repo_id).encode()
+            if CARD in present and is_generated(card) and not is_generated(_remote_card(api, repo_id, revision)):
+                log.warning("Keeping the %s of %s, which hfre did not write.", CARD, repo_id)
+                del files[CARD]
+        # An earlier upload's examples or shards would be loaded with the new weights.
         stale = sorted(name for name in present - files.keys() - {CARD, "LICENSE"} if _belongs(name))
         api.create_commit(
             repo_id,
@@ -58,13 +62,18 @@ def upload_folder(
     return str(repository)
 
 
+def _remote_card(api: HfApi, repo_id: str, revision: str | None) -> bytes:
+    with tempfile.TemporaryDirectory() as cache:
+        return Path(api.hf_hub_download(repo_id, CARD, revision=revision, cache_dir=cache)).read_bytes()
+
+
 def _belongs(name: str) -> bool:
     return any(fnmatch(name, pattern) for pattern in PATTERNS)
 
 
 def _checkpoint_files(folder: Path) -> dict[str, Path | bytes]:
-    if not ((folder / CONFIG).is_file() and any(folder.glob("model*.safetensors"))):
-        raise InputError(f"{folder} is not a saved model. Name a folder with {CONFIG} and model.safetensors.")
+    if not all(any(folder.glob(pattern)) for pattern in (CONFIG, SHIM, "model*.safetensors")):
+        raise InputError(f"{folder} is not a saved model of hfre's, with {CONFIG}, {SHIM} and model.safetensors.")
     names = sorted(entry.name for entry in folder.iterdir())
     kept = [name for name in names if _belongs(name) and (name != EXAMPLES or EXTRACTOR in names)]
     if others := [name for name in names if name not in kept]:

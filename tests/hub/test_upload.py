@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -34,7 +35,16 @@ print(json.dumps(seen))
 
 @pytest.fixture
 def hub(monkeypatch):
+    """A loopback Hub. Looking up any other host fails the test, before a request can go there."""
+    look_up = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **options):
+        return look_up(host, *arguments, **options) if host == "127.0.0.1" else pytest.fail(f"reached for {host}")
+
     with Hub() as server:
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
+        monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
@@ -109,6 +119,16 @@ def test_a_new_upload_removes_the_last_ones_examples(hub, checkpoints):
     assert hub.repositories["me/model"].files.keys() == {*contents(checkpoints["factor-graph"]), "figure.png"}
 
 
+def test_a_card_written_on_the_hub_is_kept(hub, checkpoints):
+    upload_folder(checkpoints["bag"], "me/model")
+    upload_folder(checkpoints["pcnn"], "me/model")
+    files = hub.repositories["me/model"].files
+    assert b"`pcnn`" in files["README.md"]
+    files["README.md"] = b"My own card."
+    upload_folder(checkpoints["bag"], "me/model")
+    assert files["README.md"] == b"My own card."
+
+
 def test_training_pushes_its_result(hub, tmp_path):
     hfre.train_factor_graph(corpus(), out=tmp_path, epochs=1, push_to_hub="me/trained")
     assert hub.repositories["me/trained"].files["model.safetensors"] == (tmp_path / "model.safetensors").read_bytes()
@@ -128,6 +148,7 @@ def test_a_wrong_token_name_or_folder_gets_a_remedy(hub, checkpoints, tiny_encod
         upload_folder(checkpoints["bag"], "me/model", token="expired")
     with pytest.raises(hfre.InputError, match="me/my model"):
         upload_folder(checkpoints["bag"], "me/my model")
-    with pytest.raises(hfre.InputError, match="not a saved model"):
-        upload_folder(tmp_path / "absent", "me/model")
+    for folder in (tmp_path / "absent", tiny_encoder):
+        with pytest.raises(hfre.InputError, match="not a saved model"):
+            upload_folder(folder, "me/model")
     assert not hub.repositories
