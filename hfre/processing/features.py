@@ -17,6 +17,7 @@ from hfre.errors import InputError
 from hfre.processing.words import WORD
 
 _REACH = 250  # characters read on either side of each entity, so that a long text costs no more than a short one
+_LONGEST_NAME = 60  # characters
 
 Span = tuple[int, int]
 
@@ -72,9 +73,9 @@ def feature_names(instance: Instance) -> list[str]:
     else:
         between = _words(f"{text[first_end : first_end + _REACH]} … {text[second_start - _REACH : second_start]}")
     middle = [one, *between, other]
+    layout = f"layout {one} {len(between).bit_length()}"
 
-    names = [f"distance {one} {len(between).bit_length()}"]
-    names += [f"word {word}" for word in (*before, *between, *after)]
+    names = [layout, *(f"word {word}" for word in (*before, *between, *after))]
     names += [f"between {one} {word}" for word in between]
     names += [f"pair {left} {right}" for left, right in pairwise([before[-1], *middle, after[0]])]
     for role, left, right in ((one, before, [*middle[1:], *after]), (other, [*before, *middle[:-1]], after)):
@@ -84,9 +85,11 @@ def feature_names(instance: Instance) -> list[str]:
         phrase = " ".join(middle)
         names += [f"phrase {phrase}", f"phrase {before[-1]} {phrase}", f"phrase {phrase} {after[0]}"]
     for (start, end), role in ((head, "H"), (tail, "T")):
-        name = _words(text[start:end][:_REACH])
-        names += [f"length {role} {min(len(name), 4)}", *(f"name {role} {word}" for word in name)]
-        names += [f"ending {role} {word[-3:]}" for word in name[-1:]]
+        name = _words(text[start : min(end, start + _LONGEST_NAME)])
+        spelt = f"^{' '.join(name)}$"
+        shape = [f"length {role} {min(len(name), 4)}", f"ending {role} {spelt[-4:]}"]
+        names += [*shape, *(f"{layout} {part}" for part in shape), *(f"name {role} {word}" for word in name)]
+        names += [f"letters {role} {spelt[first : first + 4]}" for first in range(len(spelt) - 4)]
     if any(types := (instance.head_type, instance.tail_type)):
         names += [f"type H {types[0]}", f"type T {types[1]}", f"types {types[0]} {types[1]}"]
     if isinstance(instance.meta, dict) and (parse := instance.meta.get("dependencies")):

@@ -114,7 +114,8 @@ class FactorGraphModel(PairModel):
     def probabilities(self, features: Features, sizes: np.ndarray) -> np.ndarray:
         """`score` for one batch whose features are ready."""
         # The gaps between scores widen with the bag, and would otherwise rank every large bag above every small one.
-        return (self._infer(features, sizes).logits.cpu() / torch.from_numpy(sizes).sqrt()[:, None]).softmax(1).numpy()
+        temperatures = torch.from_numpy(sizes)[:, None] ** 0.25
+        return (self._infer(features, sizes).logits.cpu() / temperatures).softmax(1).numpy()
 
     def supporting(self, instances: Sequence[Instance], own: np.ndarray, threshold: float) -> np.ndarray:
         """[instances, relations]: the mentions of one bag that are active in each relation's best state."""
