@@ -49,6 +49,10 @@ class Judge:
         temperature = float(np.exp(-weights.sum(1) @ _SHARPNESS))
         return cls(logits / temperature, expit(weights.sum(0) @ _NOISE_ODDS))
 
+    def leads(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each label is more probable than every other relation."""
+        return self.logits[np.arange(len(labels)), labels] > _without(self.logits, labels).max(1)
+
     def evidence(self, labels: np.ndarray, rivals: np.ndarray) -> np.ndarray:
         """The log-ratio of each label's probability to that of the other relations, weighted by `exp(rivals)`."""
         own = self.logits[np.arange(len(labels)), labels]
@@ -74,23 +78,26 @@ def verdicts(
     `size` is how much data the second opinion had, as a share of all that the two judges had. `pairs` [labels] counts
     the pairs that it had for each label's relation.
     """
+    log.info("The model doubts %.0f%% of the labels, a held-out check %.0f%%.", 100 * model.noise, 100 * second.noise)
     # Noise that the second opinion finds and the model does not is noise that the model has learnt.
-    # With few pairs, though, its own mistakes pass for noise.
+    # With few pairs, though, the second opinion's own mistakes pass for noise.
     noise = model.noise + np.mean(pairs**2 / (pairs**2 + _ENOUGH_PAIRS**2)) * max(0, second.noise - model.noise)
     memorised, prior = 1 - model.noise / noise, -logit(max(noise, _LEAST_NOISE))
-    log.info(
-        "The model doubts %.0f%% of the labels, and a held-out check %.0f%%.", 100 * model.noise, 100 * second.noise
-    )
-    rivals = np.full(model.logits.shape[1], np.log(chance_of_label(labels)), np.float32)
-    # A distant label says that the pair is related, not that this sentence says so: it is no evidence against NA.
-    rivals[na] = max(prior, 0)
+
     # The second opinion has full say on a relation once it finds half of its labels, and none if it finds none.
-    leads = second.logits[np.arange(len(labels)), labels] > _without(second.logits, labels).max(1)
-    found = np.bincount(labels, leads) / (np.bincount(labels) + 3)
-    trust = max(min(1, 2 * size), memorised) * (2 * found[labels]).clip(max=1)
+    counts = np.bincount(labels, minlength=model.logits.shape[1])
+    found = np.bincount(labels, second.leads(labels))[labels] / (counts[labels] + 3)
+    trust = max(min(1, 2 * size), memorised) * (2 * found).clip(max=1)
     own, other = 1 - (1 - MODEL_WEIGHT) * trust, SECOND_WEIGHT * trust
-    odds = prior + own * discounted(model.evidence(labels, rivals), memorised) + other * second.evidence(labels, rivals)
-    pooled = own[:, None] * model.logits + other[:, None] * second.logits
+
+    # It was fitted as if all relations were equally common, so their real shares come in here.
+    commonness = logit((counts + 0.5) / (counts + 0.5).sum()).astype(np.float32)
+    rivals = np.stack([np.full_like(commonness, np.log(chance_of_label(labels))), commonness])
+    # A distant label says that the pair is related, not that this sentence says so: it is no evidence against NA.
+    rivals[:, na] = max(prior, 0)
+    odds = prior + own * discounted(model.evidence(labels, rivals[0]), memorised)
+    odds += other * second.evidence(labels, rivals[1])
+    pooled = own[:, None] * model.logits + other[:, None] * (second.logits + commonness)
     return expit(odds), _without(pooled, labels).argmax(1)
 
 
