@@ -50,11 +50,13 @@ class Features:
         kept = np.isin(self.hashes, wanted)
         return type(self)(self.hashes[kept], np.add.reduceat(kept, self.starts, dtype=np.int64))
 
-    def commonest(self, bag_of: np.ndarray, most: int) -> np.ndarray:
+    def commonest(self, bag_of: np.ndarray, most: int, fewest_bags: int = 1) -> np.ndarray:
         """The hashes that are found in the most bags, in rising order. Of those that tie, all or none are taken."""
         keys = np.sort((bag_of.repeat(self.counts) << 32) | self.hashes)
         hashes, bags = np.unique(keys[np.diff(keys, prepend=-1) > 0].astype(np.uint32), return_counts=True)
-        return hashes if len(hashes) <= most else hashes[bags > min(np.sort(bags)[-most - 1], bags.max() - 1)]
+        if len(hashes) > most:
+            fewest_bags = max(fewest_bags, np.sort(bags)[-most - 1] + 1)
+        return hashes[bags >= min(fewest_bags, bags.max())]
 
     def batch(self, sizes: np.ndarray) -> dict[str, torch.Tensor]:
         """The keywords of `FactorGraphModel.forward`, for bags of `sizes` instances."""

@@ -62,6 +62,14 @@ def test_wrong_labels_are_caught_in_bags_of_one_even_when_the_model_has_memorise
     assert suggestions(hfre.audit(model, data)) == corrections(data)
 
 
+def test_one_odd_sentence_among_clean_ones_is_caught_though_its_rare_words_were_memorised():
+    data, odd = one_sentence_bags(100, wrong_every=1000), sentence("Quiz Jaxby", "sued", "Wyvern Pumps", "Unusually ")
+    odd.triples[0].relation = "left"
+    model = TRAINERS["factor graph"]([*data, odd])
+    assert model.predict(odd).scores["left"] > 0.9
+    assert suggestions(hfre.audit(model, [*data, odd])) == [None] * 100 + ["sued"]
+
+
 @pytest.mark.parametrize("head", ["att", "passage", "adversarial"])
 def test_a_transformer_audits(tiny_encoder, head):
     model = hfre.train_bags(DATA, encoder=tiny_encoder, head=head, epochs=2)

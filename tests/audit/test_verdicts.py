@@ -39,10 +39,11 @@ def test_one_verdict_by_hand():
     labels, model = np.arange(3), Judge(np.log([[0.1, 0.6, 0.1, 0.2]] * 3), noise=0.25)
     scores, others = verdicts(model, Judge(np.zeros((3, 4)), 0.25), labels, 0.5, np.ones(3), na=3)
     assert chance_of_label(labels) == pytest.approx(0.5)
-    assert scores[0] == pytest.approx(0.1 / (0.1 + 0.2 + 0.25 / 0.75 * 0.5 * 0.7))
+    noise = (3 * 0.25 + 2) / (3 + 4)
+    assert scores[0] == pytest.approx(0.1 / (0.1 + 0.2 + noise / (1 - noise) * 0.5 * 0.7))
     assert others.tolist() == [1, 3, 1]
 
 
 def test_memorising_caps_agreement_and_leaves_disagreement():
-    assert discounted(np.array([30.0, 0.0, -30.0]), 0.5) == pytest.approx([np.log(2), 0, -30 + np.log(2)])
+    assert discounted(np.array([30.0, 0.0, -30.0]), 0.5) == pytest.approx([np.log(2), 0, -30])
     assert discounted(np.array([5.0]), 0.0) == pytest.approx([5.0])

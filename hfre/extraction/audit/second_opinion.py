@@ -41,10 +41,10 @@ def _weighted_features(bags: Bags) -> Any:
     from sklearn.feature_extraction.text import TfidfTransformer
 
     features = Features.of(bags.instances)
-    known = features.commonest(bags.bag_of, _MOST_FEATURES)
+    known = features.commonest(bags.bag_of, _MOST_FEATURES, fewest_bags=2)
     features = features.only(known)
     columns, bounds = np.searchsorted(known, features.hashes).astype(np.int32), np.append(0, features.counts.cumsum())
-    present = csr_matrix((np.ones(len(columns), np.float32), columns, bounds))
+    present = csr_matrix((np.ones(len(columns), np.float32), columns, bounds), (len(bags.instances), len(known)))
     return TfidfTransformer().fit(present).transform(present, copy=False)
 
 

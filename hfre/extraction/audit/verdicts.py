@@ -15,9 +15,8 @@ log = logging.getLogger(__name__)
 
 NEVER = -1e4
 """The logit of a relation that a judge was not taught."""
-USUAL_NOISE = 0.2
-"""Where an estimate of the noise rate starts. A few dozen labels outweigh it."""
-MODEL_WEIGHT, SECOND_WEIGHT = 0.5, 0.75  # the judges read the same words, so together they count for less than two
+_USUAL_NOISE = 0.2  # where an estimate starts; a few dozen labels outweigh it
+_WEIGHT = 0.7  # of each judge: they read the same words, so together they count for less than two
 _LEAST_NOISE = 0.1  # mistakes that follow a pattern are learnt by both judges, so a low estimate is not believed
 _ENOUGH_PAIRS = 15
 _MOST_FITTED = 5000
@@ -40,14 +39,20 @@ class Judge:
         """
         rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_FITTED]
         used, columns = np.unique(labels[rows], return_inverse=True)
-        sample, chance, rates = logits[rows][:, used], chance_of_label(labels), expit(_NOISE_ODDS)[:, None]
-        weights = -((_SHARPNESS[:, None] / doubt) ** 2 + (_NOISE_ODDS - logit(USUAL_NOISE)) ** 2 / 2) / 2
-        for index, sharpness in enumerate(_SHARPNESS if len(used) > 1 else ()):  # one relation alone shows nothing
+        sample, chance = logits[rows][:, used], chance_of_label(labels)
+
+        def explanations(sharpness: float, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The probability of each label as a right one, and as a wrong one."""
             own = softmax(sample * np.exp(sharpness), 1)[np.arange(len(rows)), columns]
-            weights[index] += np.log((1 - rates) * own + rates * chance * (1 - own)).sum(1)
+            return (1 - noise) * own, noise * chance * (1 - own)
+
+        weights = -((_SHARPNESS[:, None] / doubt) ** 2 + (_NOISE_ODDS - logit(_USUAL_NOISE)) ** 2 / 2) / 2
+        for index, sharpness in enumerate(_SHARPNESS):
+            weights[index] += np.log(np.add(*explanations(sharpness, expit(_NOISE_ODDS)[:, None]))).sum(1)
         weights = softmax(weights)
-        temperature = float(np.exp(-weights.sum(1) @ _SHARPNESS))
-        return cls(logits / temperature, expit(weights.sum(0) @ _NOISE_ODDS))
+        sharpness = weights.sum(1) @ _SHARPNESS
+        right, wrong = explanations(sharpness, expit(weights.sum(0) @ _NOISE_ODDS))
+        return cls(logits * float(np.exp(sharpness)), np.mean(wrong / (right + wrong)) + 1e-9)
 
     def leads(self, labels: np.ndarray) -> np.ndarray:
         """Whether each label is more probable than every other relation."""
@@ -67,7 +72,7 @@ def chance_of_label(labels: np.ndarray) -> float:
 
 def discounted(evidence: np.ndarray, memorised: float) -> np.ndarray:
     """A model that has learnt a share of the wrong labels proves little by agreeing, and as much as ever by not."""
-    return -np.logaddexp(np.log(memorised + 1e-12), np.log1p(-memorised) - evidence)
+    return np.minimum(evidence, -np.logaddexp(np.log(memorised + 1e-12), np.log1p(-memorised) - evidence))
 
 
 def verdicts(
@@ -82,13 +87,14 @@ def verdicts(
     # Noise that the second opinion finds and the model does not is noise that the model has learnt.
     # With few pairs, though, the second opinion's own mistakes pass for noise.
     noise = model.noise + np.mean(pairs**2 / (pairs**2 + _ENOUGH_PAIRS**2)) * max(0, second.noise - model.noise)
-    memorised, prior = 1 - model.noise / noise, -logit(max(noise, _LEAST_NOISE))
+    memorised = 1 - model.noise / noise
+    prior = -logit(max((noise * len(labels) + 2) / (len(labels) + 4), _LEAST_NOISE))  # even odds for very few
 
     # The second opinion has full say on a relation once it finds half of its labels, and none if it finds none.
     counts = np.bincount(labels, minlength=model.logits.shape[1])
     found = np.bincount(labels, second.leads(labels))[labels] / (counts[labels] + 3)
     trust = max(min(1, 2 * size), memorised) * (2 * found).clip(max=1)
-    own, other = 1 - (1 - MODEL_WEIGHT) * trust, SECOND_WEIGHT * trust
+    own, other = 1 - (1 - _WEIGHT) * trust, _WEIGHT * trust
 
     # It was fitted as if all relations were equally common, so their real shares come in here.
     commonness = logit((counts + 0.5) / (counts + 0.5).sum()).astype(np.float32)
