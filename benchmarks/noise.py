@@ -115,10 +115,14 @@ def main(
     development: bool = False,
     relations: int = 16,
     audit: bool = True,
+    retrain: bool = False,
     memorise: bool = False,
     options: str = "{}",
 ):
-    """`options` is JSON, such as '{"epochs": 5}'. `memorise` keeps the last epoch, however much it has overfitted."""
+    """`options` is JSON, such as '{"epochs": 5}'. `memorise` keeps the last epoch, however much it has overfitted.
+
+    `retrain` adds the accuracy of a second model, trained on what the audit leaves.
+    """
     logging.disable(logging.WARNING)
     settings = loads(options) | ({"dev": _NO_FACTS} if memorise else {})
     if corpus == "fewrel":
@@ -132,6 +136,9 @@ def main(
             runs.append({"accuracy": accuracy(model, test)} if test else {})
             if audit:
                 runs[-1] |= on_fewrel(model, data) if test else on_hoffmann(model)
+            if retrain and test:
+                again = train(encoder, head, hfre.audit(model, data).cleaned(), seed=seed, **settings)
+                runs[-1]["retrained"] = accuracy(again, test)
         figures = {name: [run[name] for run in runs] for name in runs[0]}
         cells = {
             name: f"{np.mean(values):.3f} ± {np.std(values, ddof=len(values) > 1):.3f}"
