@@ -41,8 +41,8 @@ class BagSettings(Settings):
     """Filters of each width in a CNN, or the size of a GRU's state."""
     filter_widths: tuple[int, ...] = (3,)
     """The widths of a CNN's filters."""
-    pretraining: float = 0.3
-    """dcre and adversarial: the share of the epochs before the repair begins."""
+    pretraining: float | None = None
+    """The share of the epochs before the repair begins: 0.5 for dcre, and 0.3 for adversarial."""
     noise_threshold: float | None = None
     """dcre: φ. A sentence is noisy below this attention. By default, below half of an even share of its bag's."""
     relabel_weight: float = 0.6
@@ -76,7 +76,7 @@ class BagSettings(Settings):
         objectives = OBJECTIVES[self.head]
         if paper:
             self.fill(objective=objectives[0], **_PAPER, **(_ZENG if self.is_word_level else {}))
-        self.fill(objective=objectives[-1], promote_every=1)
+        self.fill(objective=objectives[-1], promote_every=1, pretraining=0.5 if self.head == "dcre" else 0.3)
         self.fill(**_WORD_LEVEL if self.is_word_level else _TRANSFORMER)
 
     @property

@@ -94,28 +94,27 @@ def vote(logits: Tensor, valid: Tensor, noisy: Tensor, clusterings: int) -> tupl
 class DcreRecipe(BagRecipe):
     """After pre-training, each round begins by relabelling. That depends on the model alone, so it needs no state."""
 
-    repairs: dict[str, Tensor] | None = None
+    repairs: dict[str, Tensor]
 
     def batches(self, round_index: int) -> Batches:
-        self.repairs = self.relabel() if round_index >= self.pretraining_rounds else None
+        self.repairs = self.relabel() if round_index >= self.pretraining_rounds else {}
         return super().batches(round_index)
 
     def collate(self, plan: Plan) -> Batch:
-        return super().collate(plan) | {name: values[plan.sentences] for name, values in (self.repairs or {}).items()}
+        return super().collate(plan) | {name: values[plan.sentences] for name, values in self.repairs.items()}
 
-    def relabel(self) -> dict[str, Tensor] | None:
+    def relabel(self) -> dict[str, Tensor]:
         (logits,) = self.read_training_sentences(lambda reading: [reading.logits])
         labels, bags = torch.from_numpy(self.bags.labels), Segments.of(torch.from_numpy(self.bags.sizes), len(logits))
         valid, noisy = find_noise(logits, labels, bags, self.settings.noise_threshold)
         noisy &= bags.spread(torch.from_numpy(self.related))
-        if not noisy.any() or (valid.sum(0) >= 2).sum() < 2:
-            log.info("No sentence can be relabelled in this round.")
-            return None
 
         new_labels, weights = torch.zeros(len(logits), dtype=torch.long), torch.zeros(len(logits))
-        new_labels[noisy], weights[noisy] = vote(logits, valid, noisy, self.settings.clusterings)
-        removed = noisy & (new_labels == self.bags.relations.index(NA))
-        relabelled = noisy & ~removed & ~labels[bags.owners, new_labels]
+        if noisy.any() and (valid.sum(0) >= 2).sum() >= 2:
+            new_labels[noisy], weights[noisy] = vote(logits, valid, noisy, self.settings.clusterings)
+        voted = weights > 0
+        removed = voted & (new_labels == self.bags.relations.index(NA))
+        relabelled = voted & ~removed & ~labels[bags.owners, new_labels]
         message = "%d sentences are noisy: %d are relabelled, %d are removed as NA, and the rest are ignored."
         log.info(message, noisy.sum(), relabelled.sum(), removed.sum())
         return {"new_labels": new_labels, "new_label_weights": self.settings.relabel_weight * weights * relabelled}

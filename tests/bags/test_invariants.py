@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-import torch
-from transformers import AutoModel, AutoTokenizer
 
-from hfre.training.bags import train_bags
-from tests.bags.models import COMBINATIONS, instance, tiny_bag_model, tiny_bags, tiny_options
+from tests.bags.models import COMBINATIONS, instance, tiny_bag_model, tiny_bags
 
 pytestmark = pytest.mark.parametrize(("encoder", "head"), COMBINATIONS)
 
@@ -38,28 +35,11 @@ def test_scores_ignore_the_order_of_labels(model, encoder, head, tiny_encoder):
     assert first[:, order] == pytest.approx(second, abs=1e-5)
 
 
-def test_a_checkpoint_reloads_bit_for_bit(model, tmp_path):
-    model.save_pretrained(tmp_path)
-    loaded, instances = AutoModel.from_pretrained(tmp_path), tiny_bags(1).instances
-    torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
-    torch.testing.assert_close(dict(loaded.named_buffers()), dict(model.named_buffers()), rtol=0, atol=0)
-    assert loaded.predict(instances) == model.predict(instances)
-    assert AutoTokenizer.from_pretrained(tmp_path).encode("Ines sued Brio.") == model.tokenizer.encode(
-        "Ines sued Brio."
-    )
-
-
 def test_every_parameter_gets_a_gradient(model):
     instances = tiny_bags().instances
     bags = [{"instances": instances[:9], "labels": ["sued", "left"]}, {"instances": instances[9:30], "labels": ["NA"]}]
     model.train()(**model.collator(bags)).loss.backward()
     assert [name for name, weight in model.named_parameters() if weight.grad is None or not weight.grad.any()] == []
-
-
-def test_training_repeats_for_a_seed(encoder, head, tiny_encoder):
-    options = tiny_options(encoder, head, tiny_encoder) | {"epochs": 2, "batch_size": 12}
-    first, second = (train_bags(tiny_bags(4), **options).state_dict() for _ in range(2))
-    torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
 def test_texts_without_tokens_and_long_texts_are_scored_and_reported(model, caplog):

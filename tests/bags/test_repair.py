@@ -85,3 +85,20 @@ def test_promotion_needs_both_players():
     confident = torch.tensor([[True]] + [[False]] * 5)
     beliefs, confusion = torch.tensor([[0.1], [0.9], [0.9], [0.2], [0.9], [0.9]]), torch.tensor([0.0, 5, -5, 4, 3, 9])
     assert promote(confident, given, beliefs, confusion, 0.5)[:, 0].tolist() == [True, True, False, False, True, False]
+
+
+def test_the_adversarial_losses_and_who_moves_what():
+    head = make_head("adversarial", width=1, adversarial_weight=0.5)
+    torch.nn.init.ones_(head.sampler.weight)
+    vectors = torch.tensor([[9.0], [math.log(3)], [0.0]], requires_grad=True)  # Q is 3/4 and 1/4 on the last two
+    logits = torch.tensor([[0.5, 0.9, 0.2], [0.5, 0.6, 0.3], [0.5, 0.1, 0.7]]).logit().requires_grad_()
+    confident = torch.tensor([[False, True, False], [False] * 3, [False] * 3])
+    loss = head.loss(Reading(logits, logits.detach(), vectors), segments(3), torch.tensor([[1]]), confident)
+    classifier = -math.log(0.9) - math.log(0.8)
+    discriminator = -math.log(0.9) - 0.75 * math.log(0.4) - 0.25 * math.log(0.9)
+    sampler = -0.75 * math.log(0.6) - 0.25 * math.log(0.1)
+    assert loss.item() == pytest.approx(classifier + 0.5 * discriminator + sampler)
+    loss.backward()
+    assert vectors.grad is None
+    assert logits.grad[1:, 1].tolist() == pytest.approx([0.5 * 0.75 * 0.6, 0.5 * 0.25 * 0.1])
+    assert head.sampler.weight.grad.item() == pytest.approx(-0.75 * 0.25 * math.log(3) * math.log(6))

@@ -117,3 +117,14 @@ def test_damaged_vectors_are_refused(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         build_vocabulary(["Ines"], tmp_path / name)
+
+
+def test_a_pcnn_checkpoint_has_a_stock_tokenizer(tmp_path):
+    tiny_bag_model("pcnn", "mil").save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).tokenize("Kofi_Adu sued Zed.") == [
+        "kofi",
+        "adu",
+        "sued",
+        "[UNK]",
+        ".",
+    ]

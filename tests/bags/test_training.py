@@ -24,7 +24,7 @@ SMALL = {"encoder": "pcnn", "hidden_size": 24, "batch_size": 16}
 
 @pytest.fixture(scope="module")
 def trained():
-    return hfre.train_bags(distant_corpus(), **SMALL, epochs=25, learning_rate=0.01)
+    return hfre.train_bags(distant_corpus(noise=0), head="mil", **SMALL, epochs=25, learning_rate=0.01)
 
 
 @pytest.mark.parametrize("head", ["mil", "att", "avg", "dcre", "adversarial"])

@@ -20,12 +20,14 @@ class DcreHead(AtLeastOneHead):
         new_labels: Tensor | None = None,
         new_label_weights: Tensor | None = None,
     ) -> Tensor:
-        """Both further inputs are [sentences]. The weight is λq, and zero for a sentence that keeps its label."""
-        valid = super().loss(reading, bags, labels)
+        """Both further inputs are [sentences]. The weight is λq, and zero for a sentence that keeps its label.
+
+        Without them this is pre-training, on each bag's mean: the detector must not start from a favourite sentence.
+        """
         if new_labels is None:
-            return valid
+            return super().loss(reading._replace(keys=torch.zeros_like(reading.keys)), bags, labels)
         noisy = functional.cross_entropy(reading.logits, new_labels, reduction="none") * new_label_weights
-        return valid + noisy.sum() / len(labels)
+        return super().loss(reading, bags, labels) + noisy.sum() / len(labels)
 
 
 class AdversarialHead(AtLeastOneHead):
