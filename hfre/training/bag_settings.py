@@ -112,4 +112,4 @@ _MODEL_OPTIONS = (
 _PAPER = {"word_dropout": 0.0, "noise_threshold": 0.1, "promote_every": 10}
 _ZENG = {"batch_size": 50, "learning_rate": 1.0, "dropout": 0.5}
 _WORD_LEVEL = {"batch_tokens": 16384, "learning_rate": 3e-3, "dropout": 0.5, "word_dropout": 0.3, "max_length": 256}
-_TRANSFORMER = {"batch_tokens": 2048, "dropout": 0.1, "encoder_dropout": 0.0, "word_dropout": 0.0, "max_length": 128}
+_TRANSFORMER = {"batch_tokens": 2048, "dropout": 0.1, "encoder_dropout": 0.0, "word_dropout": 0.1, "max_length": 128}
