@@ -58,7 +58,7 @@ class BagSplits:
 
         declared = list(dict.fromkeys(relations))
         train = train.with_relations(declared if NA in declared else [NA, *declared])
-        for name, seen in zip(train.relations, train.labels.any(0), strict=True):
+        for name, seen in zip(train.relations, train.labels.sum(0), strict=True):
             if not seen and name == NA:
                 log.warning("No training pair is labelled NA, so the model will see a relation in most pairs.")
             elif not seen:

@@ -99,8 +99,8 @@ def evaluate_bags(
         result["per_relation"] = _per_relation(scores, gold, [name for name in bags.relations if name != NA], threshold)
 
     curves = {model.name_or_path or "this model": Ranking.of(scores, gold)} if plot is not None else {}
-    for name in compare:
-        other = _load(compare[name] if isinstance(compare, Mapping) else name, model)
+    for name, source in compare.items() if isinstance(compare, Mapping) else zip(compare, compare, strict=True):
+        other = _load(source, model)
         ranked = _ranked(other, bags.with_relations(other.relations), precision)
         result.setdefault("compare", {})[str(name)] = held_out(*ranked)
         curves[str(name)] = Ranking.of(*ranked)
@@ -138,7 +138,7 @@ def _one_two_all(model: PairModel, bags: Bags, precision: Precision, seed: int) 
         log.warning("No fact has two sentences, so the One, Two and All settings are undefined.")
         return {}
     shuffled = np.lexsort([np.random.default_rng(seed).random(len(bags.instances)), bags.bag_of])
-    result = {}
+    result: dict[str, float] = {}
     for setting, most in {"one": 1, "two": 2, "all": bags.sizes.max()}.items():
         sizes = bags.sizes.clip(max=most)
         instances = [bags.instances[i] for i in shuffled[ranges(bags.starts, sizes)]]

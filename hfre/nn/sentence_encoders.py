@@ -1,6 +1,7 @@
 """Encoders that turn a sentence with a head and a tail into one vector. Each states that vector's `width`."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -48,7 +49,7 @@ class ConvolutionalEncoder(nn.Module):
         count = len(spans) * self.pieces
         piece_ids = piece_ids.where(attention_mask.bool(), count)  # padding goes to a piece that is thrown away
         pooled = []
-        for layer in self.convolutions:
+        for layer in cast(Sequence[nn.Conv1d], self.convolutions):
             features = functional.conv2d(
                 image, layer.weight[:, :, None], layer.bias, padding=(0, layer.kernel_size[0] // 2)
             )

@@ -38,8 +38,8 @@ class PairTokens:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("ids", "lengths", "spans"))
-        return cls(*arrays, shortened=sum(part.shortened for part in parts))
+        ids, lengths, spans = map(np.concatenate, zip(*((p.ids, p.lengths, p.spans) for p in parts), strict=True))
+        return cls(ids, lengths, spans, sum(part.shortened for part in parts))
 
 
 def split_words(text: str) -> list[str]:
@@ -50,7 +50,7 @@ def split_words(text: str) -> list[str]:
 def tokenize_pairs(tokenizer: PreTrainedTokenizerBase, instances: Sequence[Instance], max_length: int) -> PairTokens:
     """At most `max_length` tokens a row, without special tokens. No token straddles an entity's border."""
     borders = np.array([instance[1:5] for instance in instances]).reshape(-1, 4)
-    reach, parts = CHARACTERS_PER_TOKEN * max_length, []
+    reach, parts = CHARACTERS_PER_TOKEN * max_length, list[str]()
     for instance, (a, b, c, d) in zip(instances, np.sort(borders).tolist(), strict=True):
         text = instance.text
         middle = text[b:c] if c - b <= 2 * reach else f"{text[b : b + reach]} {text[c - reach : c]}"

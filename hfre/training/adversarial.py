@@ -1,10 +1,12 @@
 """Instance-level adversarial training (Han et al. 2018): the confident set, and how it grows."""
 
 import logging
+from typing import cast
 
 import torch
 from torch import Tensor
 
+from hfre.models.bag.repair_heads import AdversarialHead
 from hfre.training.bag_recipe import BagRecipe, Plan
 from hfre.training.recipe import Batch, Batches
 
@@ -34,7 +36,7 @@ class AdversarialRecipe(BagRecipe):
         return super().collate(plan) | {name: values[plan.sentences] for name, values in self.state.items()}
 
     def update_confident_set(self) -> None:
-        head, settings = self.model.head, self.settings
+        head, settings = cast(AdversarialHead, self.model.head), self.settings
         beliefs, confusion = self.read_training_sentences(
             lambda reading: [reading.logits.sigmoid(), head.confusion(reading.vectors)]
         )

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from hfre.evaluation.bags import blocks, development_scores
 from hfre.models.bag.model import BagRelationModel, Keep
 from hfre.parallel import shared_map
 from hfre.processing.bags import label_ids
-from hfre.processing.pair_tokens import PairTokens
 from hfre.training.bag_settings import BagSettings
 from hfre.training.loop import batches_per_step
 from hfre.training.recipe import Batch, Batches, Recipe
@@ -38,6 +37,7 @@ class BagRecipe(Recipe):
     """A round is an epoch."""
 
     model: BagRelationModel
+    settings: Any  # `BagSettings`, with no option left at None
     metric = "average_precision"
 
     def __init__(self, model: BagRelationModel, splits: BagSplits, settings: BagSettings) -> None:
@@ -50,7 +50,7 @@ class BagRecipe(Recipe):
         self.max_grad_norm = None if settings.is_word_level else 1.0
         self._fit_schedule()
         bag_tokens = np.add.reduceat(self.tokens.lengths, self.bags.starts)
-        if large := int(((bag_tokens > settings.batch_tokens // BAG_SHARE) & (self.bags.sizes > 1)).sum()):
+        if large := int(((bag_tokens > self.settings.batch_tokens // BAG_SHARE) & (self.bags.sizes > 1)).sum()):
             log.warning("%d bags need over a quarter of --batch-tokens, so each epoch draws a new part of them.", large)
         if settings.keep_na < 1:
             log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~self.related).sum())
@@ -76,7 +76,7 @@ class BagRecipe(Recipe):
         else:
             apart, factor = list(model.head.parameters()), 10
         rest = [weight for weight in model.parameters() if not any(weight is other for other in apart)]
-        groups = [{"params": rest}, {"params": apart, "lr": factor * rate}]
+        groups: list[dict[str, Any]] = [{"params": rest}, {"params": apart, "lr": factor * rate}]
         return [torch.optim.AdamW(groups, rate, fused=True)]
 
     def rate(self, progress: float) -> float:
@@ -108,7 +108,7 @@ class BagRecipe(Recipe):
 
     def read_training_sentences(self, keep: Keep) -> list[torch.Tensor]:
         """What `keep` takes from the present model's reading of every training sentence."""
-        tokens: PairTokens = self.tokens
+        tokens = self.tokens
         parts = shared_map(
             lambda at: self.model.read_rows(tokens.take(at[1]), keep, self.settings.precision), blocks(self.bags.sizes)
         )

@@ -14,7 +14,7 @@ from hfre.training.bag_settings import BagSettings
 from hfre.training.dcre import DcreRecipe
 from hfre.training.loop import begin, train
 
-RECIPES = {"dcre": DcreRecipe, "adversarial": AdversarialRecipe}
+RECIPES: dict[str | None, type[BagRecipe]] = {"dcre": DcreRecipe, "adversarial": AdversarialRecipe}
 
 
 def train_bags(
@@ -30,7 +30,7 @@ def train_bags(
     splits = BagSplits.read(data, dev, test, format, _declared(settings.relations or []))
     texts = (instance.text for instance in splits.train.instances)
     model = BagRelationModel.from_encoder(
-        settings.encoder, splits.train.relations, texts=texts, **settings.model_options()
+        str(settings.encoder), splits.train.relations, texts=texts, **settings.model_options()
     )
     recipe = RECIPES.get(settings.head, BagRecipe)(model, splits, settings)
     score_test = None if test is None else partial(evaluate_bags, model, splits.test, precision=settings.precision)

@@ -66,7 +66,7 @@ class BagRelationConfig(HfreConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         check_combination(self.encoder, self.head, self.objective)
         self.objective = self.objective or OBJECTIVES[self.head][0]
-        self.id2label = self.id2label or {0: NA, 1: "related"}
+        self.id2label: dict[int, str] = self.id2label or {0: NA, 1: "related"}
         self.filter_widths = list(self.filter_widths)
         super().__post_init__(**kwargs)
         self.label2id = {name: number for number, name in self.id2label.items()}

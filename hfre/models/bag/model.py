@@ -40,6 +40,7 @@ HEADS = {
 MARKER_SOURCES = "[]{}"  # each marker starts as a copy of a bracket, which the encoder already understands
 POOLING_BUDGET = 2**22  # numbers at once, where each relation's attention gives every relation a logit
 
+Encoder = ConvolutionalEncoder | RecurrentEncoder | MarkerEncoder
 Keep = Callable[[Reading], Sequence[Tensor]]
 
 
@@ -137,7 +138,8 @@ class BagRelationModel(PairModel):
             initialization.zeros_(module.diagonal)
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.encoder.backbone.get_input_embeddings() if self.config.is_transformer else self.encoder.inputs.words
+        encoder = self.encoder
+        return encoder.backbone.get_input_embeddings() if isinstance(encoder, MarkerEncoder) else encoder.inputs.words
 
     @property
     def collator(self) -> BagCollator:
@@ -235,7 +237,7 @@ def _has_dropout(module: nn.Module) -> bool:
     return any(isinstance(part, nn.Dropout) and part.p > 0 for part in module.modules())
 
 
-def _encoder(config: BagRelationConfig, backbone: PreTrainedModel | None) -> nn.Module:
+def _encoder(config: BagRelationConfig, backbone: PreTrainedModel | None) -> Encoder:
     if config.is_transformer:
         return MarkerEncoder(backbone or build_backbone(config.text_config), pooled=config.head != "passage")
     inputs = WordInputs(config.vocab_size, config.word_size, config.position_size, config.max_distance)

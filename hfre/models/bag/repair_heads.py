@@ -24,7 +24,7 @@ class DcreHead(AtLeastOneHead):
 
         Without them this is pre-training, on each bag's mean: the detector must not start from a favourite sentence.
         """
-        if new_labels is None:
+        if new_labels is None or new_label_weights is None:
             return super().loss(reading._replace(keys=torch.zeros_like(reading.keys)), bags, labels)
         noisy = functional.cross_entropy(reading.logits, new_labels, reduction="none") * new_label_weights
         return super().loss(reading, bags, labels) + noisy.sum() / len(labels)
