@@ -14,6 +14,7 @@ _HOMES = {
     "align": "hfre.data",
     "audit": "hfre.extraction.audit",
     "evaluate": "hfre.evaluation.dispatch",
+    "export_onnx": "hfre.extraction.onnx",
     "load_dataset": "hfre.data",
     "train_bags": "hfre.training.bags",
     "train_factor_graph": "hfre.training.factor_graph",

@@ -20,6 +20,7 @@ _COMMANDS = {
     "audit": "Find wrong labels, and suggest better ones.",
     "align": "Label raw text from a table of facts.",
     "convert": "Read any known format and write records.",
+    "export": "Write a model's encoder as ONNX.",
     "push": "Upload a model or an extractor to the Hub.",
 }
 _TRAIN_COMMANDS = {

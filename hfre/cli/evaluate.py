@@ -2,8 +2,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-import hfre
 from hfre.cli.report import print_scores
+from hfre.data import read_records
+from hfre.errors import InputError
+from hfre.evaluation import dispatch
+from hfre.extraction.extractor import Extractor
 from hfre.nn.devices import Precision
 
 _FEW_SHOT = Parameter(group=Group("Few-shot models"))
@@ -82,12 +85,12 @@ def evaluate(
     for name in ("model", "data", "examples", "json"):
         options.pop(name, None)
     if not data:
-        raise hfre.InputError("Name the labelled data: hfre evaluate MODEL DATA.")
+        raise InputError("Name the labelled data: hfre evaluate MODEL DATA.")
     if examples is None:
-        scores = hfre.evaluate(model, list(data), **options)
+        scores = dispatch.evaluate(model, list(data), **options)
     elif unused := options.keys() - {"threshold", "format", "device", "precision"}:
-        raise hfre.InputError(f"--{min(unused).replace('_', '-')} does not apply with --examples. Leave one out.")
+        raise InputError(f"--{min(unused).replace('_', '-')} does not apply with --examples. Leave one out.")
     else:
-        extractor = hfre.Extractor.from_examples(examples, model, device=device, precision=precision)
-        scores = extractor.evaluate(hfre.data.read_records(data, format=format), threshold)
+        extractor = Extractor.from_examples(examples, model, device=device, precision=precision)
+        scores = extractor.evaluate(read_records(data, format=format), threshold)
     print_scores(scores, json)

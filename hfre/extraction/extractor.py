@@ -19,6 +19,7 @@ from hfre.extraction import storage
 from hfre.extraction.documents import as_documents, find_in_documents, with_triples
 from hfre.extraction.examples import ExampleSet
 from hfre.extraction.fewshot import ExampleFinder
+from hfre.extraction.onnx import with_int8_backbone
 from hfre.extraction.pairs import PairFinder
 from hfre.extraction.review import Review, keys, leave_one_out
 from hfre.files import PathLike, whole_folder
@@ -28,7 +29,7 @@ from hfre.models import FewShotTripleModel, HfreModel, load_model
 from hfre.models.fewshot.bundled import BUNDLED
 from hfre.models.fewshot.inference import Runner
 from hfre.models.pairs import read_instances
-from hfre.nn.devices import InferencePrecision
+from hfre.nn.devices import InferencePrecision, Precision
 from hfre.records import NA, Mention, Record, Records, Triple
 
 log = logging.getLogger(__name__)
@@ -62,18 +63,19 @@ class Extractor:
         precision: InferencePrecision = "auto",
     ) -> None:
         records = None if examples is None else _read_examples(examples)  # first, so that a bad file fails at once
-        self.model, self.precision = load_model(model, device), precision
+        self.model, self._int8 = load_model(model, device), precision == "int8"
+        self.precision: Precision = "auto" if precision == "int8" else precision
         self.threshold: float = self.model.config.threshold
         self.finder: ExampleFinder | PairFinder
         if not isinstance(self.model, FewShotTripleModel):
             if examples is not None or symmetric:
                 raise InputError("This model knows its own relations and takes no examples. Leave them out.")
-            self.finder = PairFinder(self.model, entities=entities, ner=ner, precision=precision)
+            self.finder = PairFinder(self._running_model(), entities=entities, ner=ner, precision=self.precision)
             return
         if ner is not None:
             raise InputError("A few-shot model finds its own entities. Leave out --ner, or give --entities.")
         self.names = None if entities is None else NameMatcher(read_entities(entities))
-        runner = Runner(self.model, precision)
+        runner = Runner(self._running_model(), self.precision)
         if records is not None:
             self._learn(runner, records, [symmetric] if isinstance(symmetric, str) else symmetric)
         elif saved := storage.load_examples(runner, self.names):
@@ -129,7 +131,10 @@ class Extractor:
         if isinstance(self.finder, ExampleFinder):
             relations, scores = self.relations, self.finder.classify(examples).tolist()
         else:
-            relations, scores = self.model.relations, self.model.score(instances, precision=self.precision).tolist()
+            relations, scores = (
+                self.model.relations,
+                self.finder.model.score(instances, precision=self.precision).tolist(),
+            )
         return Records(
             with_triples(
                 record, [Triple(t.head, name, t.tail, score) for name, score in zip(relations, row, strict=True)]
@@ -181,7 +186,7 @@ class Extractor:
 
         known = self._examples("fine_tune")
         self.model = fine_tune(self.model, known.sentences, **options)
-        self._learn(Runner(self.model, self.precision), known.records, known.symmetric)
+        self._learn(Runner(self._running_model(), self.precision), known.records, known.symmetric)
 
     def save_pretrained(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write a self-contained folder: the model, the threshold, and the examples with their vectors."""
@@ -199,6 +204,9 @@ class Extractor:
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
             return upload_folder(folder, repo_id, **options)
+
+    def _running_model(self) -> Any:
+        return with_int8_backbone(self.model) if self._int8 else self.model
 
     def _learn(self, runner: Runner, records: Sequence[Record], symmetric: Collection[str]) -> None:
         self.finder = ExampleFinder(ExampleSet(runner, records, symmetric), self.names)

@@ -19,7 +19,7 @@ from hfre.records import NA, Mention, Record, Triple
 _MOST_PER_WINDOW = 64
 _PAIRS_AT_ONCE = 8192
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
-_VETO_MARGIN, _VETO_SOFTNESS = 0.05, 0.025  # in cosine
+_VETO_RATIO = 0.7  # a score is halved when a negative is this much nearer than the nearest example
 
 
 class ExampleFinder:
@@ -84,8 +84,8 @@ class ExampleFinder:
         if len(self.negatives):
             vectors = self.runner.describe(encoded, pairs.clamp(min=0))
             nearest = (F.normalize(vectors, dim=-1) @ F.normalize(self.negatives, dim=-1).T).amax(-1, keepdim=True)
-            lead = self.examples.likeness(vectors) - nearest
-            scores = scores * ((lead + _VETO_MARGIN) / _VETO_SOFTNESS).sigmoid()
+            ratio = _VETO_RATIO * (1 - self.examples.likeness(vectors)) / (1 - nearest).clamp(min=1e-6)
+            scores = scores / (1 + ratio**4)
         return scores, pairs
 
     def classify(self, examples: Sequence[Example], support: Support | None = None) -> Tensor:

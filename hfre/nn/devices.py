@@ -8,7 +8,7 @@ from hfre.errors import InputError
 from hfre.parallel import join_processes, process_count
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
-InferencePrecision = Precision
+InferencePrecision = Literal[Precision, "int8"]
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

@@ -41,4 +41,5 @@ class FewShotTripleConfig(HfreConfig):
             raise InputError(f"Unknown method {self.method!r}. Choose span or mpe.")
         if self.translation not in ("absolute", "signed", "none"):
             raise InputError(f"Unknown translation {self.translation!r}. Choose absolute, signed or none.")
+        self.x = self.x or {}
         super().__post_init__(**kwargs)

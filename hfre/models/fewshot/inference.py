@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.models.fewshot.tensors import Sentences, Support
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
+from hfre.nn.onnx import Int8Backbone
 from hfre.processing.batching import length_batches
 from hfre.processing.words import Words
 from hfre.records import Record, Triple
@@ -85,7 +86,7 @@ class Runner:
 
 def _with_cast_backbone(model: FewShotTripleModel, dtype: torch.dtype) -> FewShotTripleModel:
     """`model`, or a copy of it whose encoder is in `dtype`. The caller's model stays as it is."""
-    if model.backbone.dtype == dtype:
+    if isinstance(model.backbone, Int8Backbone) or model.backbone.dtype == dtype:
         return model
     encoder_weights = [*model.backbone.parameters(), *(model.shapes.parameters() if model.shapes else ())]
     shared = {id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False) for weight in encoder_weights}

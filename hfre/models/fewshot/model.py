@@ -90,14 +90,17 @@ class FewShotTripleModel(HfreModel):
         self, input_ids: Tensor, attention_mask: Tensor, shape_ids: Tensor, word_index: Tensor, word_mask: Tensor
     ) -> Sentences:
         """One state per word, from the tensors of `WordEncoder.collate`."""
+        states = self.read(input_ids, attention_mask, shape_ids)
+        return Sentences(take(states, word_index), word_mask, states[:, 0])
+
+    def read(self, input_ids: Tensor, attention_mask: Tensor, shape_ids: Tensor) -> Tensor:
+        """The encoder's states [batch, pieces, hidden]."""
         embeddings = self.get_input_embeddings()(input_ids)
         if self.shapes is not None:
             embeddings = embeddings + self.shapes(shape_ids)
         if self.training and not embeddings.is_cuda:
-            states = self._run_without_padding(embeddings, attention_mask)
-        else:
-            states = self.backbone(inputs_embeds=embeddings, attention_mask=attention_mask)[0]
-        return Sentences(take(states, word_index), word_mask, states[:, 0])
+            return self._run_without_padding(embeddings, attention_mask)
+        return self.backbone(inputs_embeds=embeddings, attention_mask=attention_mask)[0]
 
     def _run_without_padding(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         """An episode's rows come sorted by length. A CPU gains by running them in groups, each cut to its longest."""

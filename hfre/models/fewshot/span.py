@@ -10,7 +10,7 @@ from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Suppo
 
 _BOUNDARIES = 4  # the start and end of the head, then of the tail
 _FACETS = 4  # views of a pair, each matched on its own
-_NONE = 12.0  # about where a pair's raw score starts, so that "none" begins level with it
+_NONE = 20.0  # about where a pair's raw score starts, so that "none" begins level with it
 
 
 class SpanHead(nn.Module):
@@ -125,7 +125,10 @@ class SpanHead(nn.Module):
         correction = self.verdict(F.gelu(self.evidence(evidence / 6) + self.spread(2 * spread - 1)[:, None]))
         total = facets.sum(-1) + self.config.x.get("roles", 0.5) * roles.sum(-1)
         return (
-            total + self.related(vectors).float() + self.config.x.get("matcher", 4) * correction[..., 0].float() - _NONE
+            total
+            + self.related(vectors).float()
+            + self.config.x.get("matcher", 4) * correction[..., 0].float()
+            - self.config.x.get("none", _NONE)
         )
 
 

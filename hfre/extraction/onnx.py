@@ -1,0 +1,42 @@
+"""A model's transformer in ONNX. The head, a small part of the work, stays in PyTorch."""
+
+import copy
+import os
+
+import torch
+from transformers import PreTrainedModel
+
+from hfre.data.downloads import cache_folder
+from hfre.errors import InputError
+from hfre.files import PathLike, whole_file
+from hfre.models import FewShotTripleModel, HfreModel, load_model
+from hfre.nn.onnx import Int8Backbone, example_mask, export
+
+
+def _backbone(model: HfreModel) -> PreTrainedModel:
+    for module in model.modules():
+        if isinstance(module, PreTrainedModel) and module is not model:
+            return module
+    raise InputError("int8 and ONNX export are for models over a transformer. This one has none, and is fast as it is.")
+
+
+def with_int8_backbone(model: HfreModel) -> HfreModel:
+    """A copy of `model` for extraction alone."""
+    backbone = _backbone(model)
+    shared = {id(backbone): Int8Backbone(backbone, cache_folder()), id(model.tokenizer): model.tokenizer}
+    return copy.deepcopy(model, shared).eval()
+
+
+def export_onnx(model: PathLike | HfreModel, out: PathLike, overwrite: bool = False) -> None:
+    """Write a model's encoder: `input_ids` and `attention_mask` [batch, pieces] give `states` [batch, pieces, hidden].
+
+    A `span` model also takes `shape_ids`. All inputs are int64.
+    """
+    with whole_file(out, overwrite) as path:
+        model = load_model(model, "cpu" if isinstance(model, str | os.PathLike) else None)
+        backbone, mask = _backbone(model), example_mask().to(model.device)
+        inputs = {"input_ids": 4 + torch.zeros_like(mask), "attention_mask": mask}
+        if isinstance(model, FewShotTripleModel) and model.shapes is not None:
+            export(model, model.read, inputs | {"shape_ids": torch.zeros_like(mask)}, path)
+        else:
+            export(backbone, lambda **inputs: backbone(**inputs)[0], inputs, path)

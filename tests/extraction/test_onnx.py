@@ -1,0 +1,41 @@
+import pytest
+import torch
+
+import hfre
+from hfre.models import load_model
+from tests.bags.models import tiny_bag_model
+from tests.factor_graph.models import tiny_factor_graph
+from tests.tiny import corpus
+
+onnxruntime = pytest.importorskip("onnxruntime")
+
+
+def test_the_exported_encoder_matches_at_other_sizes_and_with_padding(trained_span, run, tmp_path):
+    assert run("export", trained_span, "--out", tmp_path / "encoder.onnx")[0] == 0
+    model, session = load_model(trained_span, "cpu"), onnxruntime.InferenceSession(tmp_path / "encoder.onnx")
+    for texts in (["Ines"], [record.text for record in corpus(1)]):
+        batch = model.word_encoder.collate(model.word_encoder.split(texts))
+        inputs = {node.name: batch[node.name].long() for node in session.get_inputs()}
+        (states,) = session.run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
+        torch.testing.assert_close(torch.from_numpy(states), model.read(**inputs), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["fewshot", "bags"])
+def test_int8_scores_stay_near_and_the_saved_model_stays_whole(family, trained_span, tiny_encoder, tmp_path):
+    model = (
+        load_model(trained_span, "cpu") if family == "fewshot" else tiny_bag_model("transformer", "att", tiny_encoder)
+    )
+    examples = corpus(3) if family == "fewshot" else None
+    exact, quick = (hfre.Extractor(model, examples, precision=name) for name in ("fp32", "int8"))
+    expected, found = (
+        {(record.text, t.relation): t.score for record in one.classify(corpus(2, seed=1)) for t in record.triples}
+        for one in (exact, quick)
+    )
+    assert found == pytest.approx(expected, abs=0.06) and found != expected
+    quick.save_pretrained(tmp_path)
+    torch.testing.assert_close(load_model(tmp_path, "cpu").state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+def test_a_model_without_a_transformer_is_refused():
+    with pytest.raises(hfre.InputError, match="over a transformer"):
+        hfre.Extractor(tiny_factor_graph(), precision="int8")
