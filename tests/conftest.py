@@ -44,3 +44,15 @@ def run(capsys):
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["HFRE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def trained_span(tiny_encoder, tmp_path_factory):
+    """The folder of a tiny `span` model that has learnt the made-up corpus."""
+    import hfre
+    from tests.tiny import corpus
+
+    folder = tmp_path_factory.mktemp("span")
+    options = {"steps": 150, "rounds": 1, "ways": 5, "shots": 2, "learning_rate": 3e-3, "precision": "fp32"}
+    hfre.train_fewshot(corpus(60), dev=corpus(seed=1), encoder=tiny_encoder, out=folder, **options)
+    return folder

@@ -98,6 +98,13 @@ def join(record: Record, other: Record, rng: random.Random) -> Record:
     return Record(moved.text, [triple for part in parts for triple in part.triples or ()])
 
 
+def bury(record: Record, other: Record, rng: random.Random) -> Record:
+    """Put a run of words that says nothing before the sentence, as in text whose sentence ends were lost."""
+    words = [word for word in other.text.split() if word.islower()] or ["and"]
+    run = rng.sample(words, rng.randint(1, len(words))) * 40
+    return _rewrite(record, 0, 0, " ".join(run[: rng.randint(5, 40)]) + " ")
+
+
 def mere_meeting(triple: Triple, rng: random.Random) -> Record:
     """The triple's two names in a sentence that relates them in no way."""
     names = [triple.head.text, triple.tail.text]

@@ -19,6 +19,7 @@ from hfre.parallel import shared_map
 from hfre.processing.batching import pad
 
 _LOWEST_THRESHOLD = 0.05
+_FALSE_ALARMS = 0.12
 
 
 class Answer(NamedTuple):
@@ -123,7 +124,7 @@ def open_scores(answers: Sequence[Answer], threshold: float) -> dict[str, float]
 
 
 def best_threshold(answers: Sequence[Answer]) -> float:
-    """The threshold with the best F1."""
+    """The threshold with the best F1, raised if need be until few unrelated queries get a triple."""
     judged = [
         (found.score, _key(found) in answer.gold)
         for answer in answers
@@ -133,7 +134,9 @@ def best_threshold(answers: Sequence[Answer]) -> float:
         return 0.5
     scores, right = zip(*judged, strict=True)
     curve = threshold_curve(scores, right, sum(len(answer.gold) for answer in answers))
-    return float(curve["threshold"][curve["f1"].argmax()])
+    alarms = [answer.found[0].score if answer.found else 0 for answer in answers if not answer.gold]
+    quiet = np.quantile(alarms, 1 - _FALSE_ALARMS) if alarms else 0
+    return float(max(curve["threshold"][curve["f1"].argmax()], min(quiet, 0.9)))
 
 
 def evaluate_fewshot(

@@ -72,6 +72,8 @@ class EpisodeSampler:
             other = self._record(rng.choice(self.pool.by_relation[partner]))
             if len(record.text) + len(other.text) < 2.5 * self.window:  # in characters, well within a window
                 record = augment.join(record, other, rng)
+        elif rng.random() < self.x.get("bury", 0.02):
+            record = augment.bury(record, rng.choice(self.pool.records), rng)
         return record if len(record.text) < max(len(original.text), 3 * self.window) else original
 
     def _collate(self, rows: list[tuple[Record, str]], relations: list[str], rng: np.random.Generator) -> Batch:

@@ -48,7 +48,7 @@ class FewShotSettings(Settings):
             ways=20 if paper else 12,
             shots=5 if paper else 3,
             augment=self.method == "span",
-            steps=None if self.epochs else 1800,
+            steps=None if self.epochs else 1000 if paper else 1500,
         )
         self.require_positive("ways", "shots", "rounds")
         if unknown := set(self.without) - _ABLATIONS.keys():

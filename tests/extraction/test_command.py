@@ -1,0 +1,83 @@
+import errno
+import json
+import queue
+
+import pytest
+
+from hfre import Record
+from hfre.cli.extract import _as_they_come
+from hfre.data import read_records, write_records
+from hfre.extraction import resuming
+from tests.tiny import corpus
+
+
+@pytest.fixture
+def extract(run, trained_span, tmp_path):
+    (tmp_path / "examples.csv").write_text("text,head,relation,tail\nNoor sued Vela.,Noor,sued,Vela\n")
+    write_records([Record(r.text, id=str(n)) for n, r in enumerate(corpus(3))], tmp_path / "texts.jsonl")
+    common = ["--model", trained_span, "--examples", tmp_path / "examples.csv", "--precision", "fp32"]
+    return lambda *options, text=tmp_path / "texts.jsonl": run("extract", text, *common, *options)
+
+
+def test_a_folder_gives_one_record_a_file(extract, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.txt").write_text("Lena left Brio. Ines sued Lumen.\n")
+    (tmp_path / "docs/b.txt").write_text("")
+    code, out, err = extract(text=tmp_path / "docs")
+    first, second = map(json.loads, out.splitlines())
+    assert code == 0 and "1 triples in 2 texts" in err and second["triples"] == [] and second["complete"] is False
+    assert first["triples"][0]["head"] == {"text": "Ines", "start": 16, "end": 20}
+    assert "Ines --sued--> Lumen" in extract("--pretty", text=tmp_path / "docs")[1]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+def test_a_stopped_run_leaves_no_output_and_resumes_whole(extract, tmp_path, monkeypatch, suffix, fault):
+    out, line = tmp_path / f"found{suffix}", resuming.record_line
+
+    def fail_at_ten(record):
+        if record.id == "10":
+            raise fault
+        return line(record)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(resuming, "record_line", fail_at_ten)
+        assert extract("--out", out)[0] != 0
+    (journal,) = tmp_path.glob("*.unfinished")
+    journal.write_bytes(journal.read_bytes()[:-9])  # as after a kill in mid-line
+    assert not out.exists() and "--resume" in extract("--out", out)[2]
+    assert "same model" in extract("--out", out, "--resume", "--threshold", 0.9)[2]
+    assert "Resuming after 9 records" in extract("--out", out, "--resume")[2] and not journal.exists()
+    assert [record.id for record in read_records(out)] == [str(n) for n in range(24)]
+    assert "already exists" in extract("--out", out)[2]
+
+
+def test_a_slow_pipe_is_answered_before_it_ends():
+    pipe = queue.Queue()
+    groups = _as_they_come(iter(pipe.get, None))
+    for text in ("one", "two"):
+        pipe.put(Record(text))
+        assert next(groups) == [Record(text)]
+    pipe.put(None)
+    assert not any(groups)
+
+
+def test_bad_input_exits_2_with_one_message(extract, run, tmp_path, trained_span):
+    assert run("extract", tmp_path / "texts.jsonl", "--model", trained_span)[2].startswith(
+        "hfre: A few-shot model needs"
+    )
+    (tmp_path / "examples.csv").write_text("text,head,relation,tail\nNoor sued Vela.,Nora,sued,Vela\n")
+    code, out, err = extract()
+    assert (code, out, err.count("\n")) == (2, "", 1) and "examples.csv" in err and "2" in err and "Nora" in err
+
+
+def test_review_prints_an_estimate(run, trained_span, tmp_path):
+    write_records(corpus(3), tmp_path / "examples.csv")
+    code, out, _ = run("review", tmp_path / "examples.csv", "--model", trained_span, "--wanted-precision", 0.5)
+    assert code == 0 and [line.split()[0] for line in out.splitlines()[:5]] == [
+        "examples",
+        "precision",
+        "recall",
+        "f1",
+        "threshold",
+    ]

@@ -1,0 +1,138 @@
+import itertools
+
+import pytest
+import torch
+
+import hfre
+from hfre import Mention, Record
+from hfre.extraction.documents import sentences_of
+from tests.tiny import corpus, sentence
+
+RELATIONS = ["sued", "funds", "left"]
+
+
+@pytest.fixture
+def make(trained_span):
+    return lambda examples=None, **options: hfre.Extractor.from_examples(
+        examples or corpus(5, RELATIONS), model=trained_span, precision="fp32", **options
+    )
+
+
+def facts(record):
+    return {(triple.head.text, triple.relation, triple.tail.text) for triple in record.triples}
+
+
+def test_a_document_gives_each_sentences_triples_with_offsets_into_it(make):
+    text = (
+        "Ines sued Brio. Lena visited Osprey.\n\nToday Kofi Adu funds Tarn Works. "
+        + "Noor advises Vela. " * 200
+        + "Ravi left Lumen"
+    )
+    (record,) = make().extract(text)
+    assert facts(record) == {("Ines", "sued", "Brio"), ("Kofi Adu", "funds", "Tarn Works"), ("Ravi", "left", "Lumen")}
+    assert all(text[m.start : m.end] == m.text for m in record.mentions)
+    assert [t.score for t in record.triples] == sorted((t.score for t in record.triples), reverse=True)
+
+
+def test_a_text_passes_through_the_encoder_once_and_input_streams(make):
+    extractor, rows = make(corpus(10)), []
+    extractor.model.backbone.register_forward_hook(lambda _, __, output: rows.append(len(output[0])))
+    extractor.extract(["Ines sued Brio.", "Noor left Vela."])
+    assert sum(rows) == 2
+    endless = itertools.repeat("Ines sued Brio" + " " * 5000)
+    assert facts(next(extractor.stream(endless))) == {("Ines", "sued", "Brio")}
+
+
+def test_one_example_is_enough_and_a_large_relation_is_not_favoured(make):
+    assert facts(make(corpus(1, ["sued"])).extract("Noor sued Lumen.")[0]) == {("Noor", "sued", "Lumen")}
+    uneven = make(corpus(2, ["sued"]) + corpus(40, ["funds"]))
+    assert uneven.evaluate(corpus(20, ["sued"], seed=4))["triple_f1"] > 0.9
+
+
+def test_given_mentions_and_names_are_the_only_candidates(make):
+    head, tail = Mention("Adu", 5, 8, id="p1", type="person"), Mention("Tarn", 14, 18)
+    text = "Kofi Adu sued Tarn Works. Ines left Brio."
+    (record,) = make().extract([Record(text, entities=[head, tail])], threshold=0)
+    assert {(t.head, t.tail) for t in record.triples} <= {(head, tail), (tail, head)} and record.triples
+    assert facts(make(entities=["Ines", "Brio"]).extract(text)[0]) == {("Ines", "left", "Brio")}
+
+
+def test_a_given_triple_is_not_cut_by_a_sentence_end():
+    triple = hfre.Triple(Mention("Ines", 10, 14), "sued", Mention("Brio", 30, 34))
+    _, (start, joined) = sentences_of(Record("It rains. Ines came. She sued Brio.", [triple]))
+    assert (start, joined.text, joined.triples[0].tail.span) == (10, "Ines came. She sued Brio.", (20, 24))
+
+
+def test_classify_ranks_every_relation_for_a_given_pair(make):
+    (record,) = make().classify({"text": "Today Ines funds Brio.", "head": "Ines", "tail": "Brio"})
+    assert record.triples[0].relation == "funds" and sorted(t.relation for t in record.triples) == sorted(RELATIONS)
+
+
+def test_a_symmetric_relation_is_learnt_and_scored_either_way_round(make):
+    examples = corpus(6, ["sued"])
+    for record in examples[:4]:
+        (triple,) = record.triples
+        triple.head, triple.tail = triple.tail, triple.head
+    extractor = make(examples, symmetric=["sued"])
+    assert [t.head.text for t in extractor.extract("Noor sued Lumen.")[0].triples] == ["Noor"]
+    assert extractor.evaluate(examples)["triple_f1"] == 1
+    with pytest.raises(hfre.InputError, match="declared symmetric"):
+        make(symmetric=["suede"])
+
+
+@pytest.mark.parametrize("as_pair", [True, False])
+def test_a_negative_example_lowers_the_score_of_its_like(make, as_pair):
+    negative = sentence("Noor", "left", "Vela")
+    negative.triples[0].relation = "NA"
+    negative = negative if as_pair else {"text": negative.text, "triples": []}
+    # Mixed examples make `left` sentences pass for `sued`.
+    examples = corpus(3, ["sued"]) + corpus(3, ["left"], seed=1)
+    for record in examples:
+        record.triples[0].relation = "sued"
+    pair = {"text": "Noor left Vela .", "head": "Noor", "tail": "Vela"}
+    before, after = (make(rows).classify(pair)[0].triples[0].score for rows in (examples, [*examples, negative]))
+    assert after < 0.5 * before
+
+
+def test_relations_are_added_and_removed(make):
+    extractor, text = make(), "Ines sued Brio. Noor advises Vela."
+    extractor.add_examples(corpus(3, ["advises"]))
+    extractor.remove_relation("sued")
+    assert extractor.relations == ["advises", "funds", "left"]
+    assert facts(extractor.extract(text)[0]) == {("Noor", "advises", "Vela")}
+
+
+def test_review_names_the_mislabelled_example_and_sets_a_threshold(make):
+    wrong = sentence("Noor", "sued", "Vela", "Last year ")
+    wrong.triples[0].relation = "left"
+    extractor = make([*corpus(6, RELATIONS), wrong])
+    review = extractor.review()
+    assert [(suspect.text, suspect.suggested.relation) for suspect in review.suspects] == [(wrong.text, "sued")]
+    assert review.examples == 19 and 0.7 < review.f1 < 1
+    assert extractor.calibrate(0.9) == extractor.threshold and extractor.review().precision >= 0.9
+    with pytest.raises(hfre.InputError, match="needs 10 examples"):
+        make(corpus(2, RELATIONS)).review()
+
+
+def test_fine_tuning_changes_a_copy_of_the_model(make):
+    extractor = make()
+    original = extractor.model
+    before = original.head.edges.weight.clone()
+    extractor.fine_tune(steps=3)
+    assert original.head.edges.weight.equal(before) and not extractor.model.head.edges.weight.equal(before)
+    assert facts(extractor.extract("Ines sued Brio.")[0]) == {("Ines", "sued", "Brio")}
+
+
+def test_an_extractor_reloads_to_the_same_results_without_encoding_its_examples(make, tmp_path, monkeypatch):
+    extractor = make([*corpus(5, RELATIONS), {"text": "Noor left Vela .", "triples": []}], symmetric=["funds"])
+    extractor.threshold, texts = 0.2, [record.text for record in corpus(2, seed=7)]
+    extractor.save_pretrained(tmp_path)
+    monkeypatch.delattr("hfre.extraction.examples.ExampleSet.describe")
+    loaded = hfre.Extractor.from_pretrained(tmp_path, precision="fp32")
+    assert loaded.extract(texts) == extractor.extract(texts) and (loaded.threshold, loaded.symmetric) == (
+        0.2,
+        ["funds"],
+    )
+    torch.testing.assert_close(loaded.finder.negatives, extractor.finder.negatives)
+    with pytest.raises(hfre.InputError, match="already exists"):
+        extractor.save_pretrained(tmp_path)

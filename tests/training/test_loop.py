@@ -1,0 +1,126 @@
+import errno
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModel
+
+import hfre
+from hfre.data import read_records, write_records
+from hfre.training import snapshot
+from hfre.training.fewshot import FewShotRecipe
+from tests.fewshot.models import QUICK
+from tests.processes import launch_two
+from tests.tiny import VERBS, corpus
+
+
+@pytest.fixture
+def train(tiny_encoder, monkeypatch):
+    monkeypatch.setattr("hfre.training.fewshot._DEV_EPISODES", 5)
+    return lambda **options: hfre.train_fewshot(corpus(), **QUICK | {"encoder": tiny_encoder} | options)
+
+
+def same_weights(one, other):
+    torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0)
+
+
+def test_a_run_killed_at_any_rename_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path, monkeypatch):
+    rename, renames, fatal = Path.replace, [], None
+
+    def rename_or_die(path, target):
+        renames.append(Path(target))
+        if len(renames) == fatal:
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", rename_or_die)
+    unbroken = train(out=tmp_path / "unbroken")
+    moments = [
+        n for n, path in enumerate(renames, 1) if path.name in ("resume.state", "model.safetensors", "config.json")
+    ]
+    assert len(moments) >= 6
+    for moment in moments:
+        out, fatal = tmp_path / str(moment), moment
+        renames.clear()
+        with pytest.raises(KeyboardInterrupt):
+            train(out=out)
+        if (out / "config.json").exists():
+            AutoModel.from_pretrained(out)
+        train(out=out, resume=True)
+        same_weights(AutoModel.from_pretrained(out), unbroken)
+        assert not (out / "resume.state").exists()
+
+
+def test_a_full_disk_keeps_the_last_good_state_and_other_settings_cannot_resume_it(train, tmp_path, monkeypatch):
+    save = snapshot.save_file
+
+    def save_once(tensors, path, notes):
+        if (tmp_path / "resume.state").exists():
+            path.write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(tensors, path, notes)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(snapshot, "save_file", save_once)
+        train(out=tmp_path)
+    with pytest.raises(hfre.InputError, match="holds a stopped run"):
+        train(out=tmp_path)
+    with pytest.raises(hfre.InputError, match="had seed=0"):
+        train(out=tmp_path, resume=True, seed=1)
+    same_weights(train(out=tmp_path, resume=True), train())
+
+
+def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, monkeypatch):
+    weights = []
+
+    def validate(recipe, round_index):
+        weights.append(recipe.model.head.edges.weight.detach().clone())
+        return {"triple_f1": [0.2, 0.6, 0.4][round_index], "threshold": round_index / 10}
+
+    monkeypatch.setattr(FewShotRecipe, "validate", validate)
+    train(out=tmp_path, rounds=3, tracker="tensorboard")
+    saved = AutoModel.from_pretrained(tmp_path)
+    assert [saved.head.edges.weight.equal(weight) for weight in weights] == [False, True, False]
+    assert saved.config.threshold == 0.1 and list((tmp_path / "logs").rglob("events.*"))
+    with pytest.raises(hfre.InputError, match="already exists"):
+        train(out=tmp_path)
+
+
+def test_a_loss_that_overflows_stops_the_run_and_saves_nothing(train, tmp_path):
+    with pytest.raises(hfre.InputError, match=r"The loss became nan .* Lower --learning-rate"):
+        train(out=tmp_path, learning_rate=1e30, rounds=1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_splits_keep_other_relations_out_and_test_pairs_are_removed(tiny_encoder, run, tmp_path):
+    names, data, splits = list(VERBS), tmp_path / "data.jsonl", tmp_path / "splits.json"
+    splits.write_text(json.dumps({"mine": {"train": names[:4], "dev": names[4:6], "test": names[6:]}}))
+    write_records(corpus(), data)
+    options = ["--encoder", tiny_encoder, "--steps", 1, "--splits", f"{splits}:mine", "--out", tmp_path / "model"]
+    code, out, err = run("train", "fewshot", "--train", data, "--test", data, *options)
+    assert code == 0 and "test triple_f1" in out and "of 4 relations" in err and "also in the test data" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"step": 3}, "Did you mean 'steps'"), ({"without": ["crf"]}, "--method mpe"), ({"shots": 0}, "above 0")],
+)
+def test_a_bad_option_is_named(train, options, message):
+    with pytest.raises(hfre.InputError, match=message):
+        train(**options)
+
+
+def test_two_processes_agree_count_each_query_once_and_extract_as_one(tiny_encoder, tmp_path, monkeypatch):
+    data, texts = tmp_path / "data.jsonl", [record.text for record in corpus(4, seed=5)]
+    write_records(corpus(), data)
+    write_records(map(hfre.Record, texts), tmp_path / "texts.jsonl")
+    launch_two("-m", "tests.training.on_two_processes", tmp_path, tiny_encoder)
+    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
+    assert first == second and first["processes"] == 2
+    for method in ("span", "mpe"):
+        alone = hfre.evaluate(tmp_path / method, data, episodes=101, precision="fp32")
+        assert first[method]["scores"] == pytest.approx(alone) and alone["queries"] == 505
+    monkeypatch.setattr("hfre.extraction.documents._CHUNK_CHARACTERS", 500)
+    alone = hfre.Extractor.from_examples(data, model=tmp_path / "span").extract(texts, threshold=0)
+    assert list(read_records(tmp_path / "found.jsonl")) == alone
