@@ -112,7 +112,7 @@ class BagRelationModel(PairModel):
             table = backbone.get_input_embeddings().weight
             table[tokenizer.convert_tokens_to_ids(MARKERS)] = table[sources]
 
-        # Left out, the attention's implementation would be reset to the slowest.
+        # Left out, the attention's implementation would be reset.
         defaults = {"dropout": 0.1, "attn_implementation": backbone.config._attn_implementation}
         config = BagRelationConfig(text_config=backbone.config, **defaults | options)
         config.max_length = min(config.max_length, max_pieces(backbone.config))
@@ -201,7 +201,7 @@ class BagRelationModel(PairModel):
 
     def read_rows(self, rows: PairTokens, keep: Keep, precision: Precision = "auto") -> list[Tensor]:
         """Encode `rows` in chunks, and return what `keep` takes from their readings: on the CPU, and in order."""
-        budget = 2**16 if self.device.type == "cuda" else 2048 if self.config.is_transformer else 8192
+        budget = 2**16 if self.device.type == "cuda" else 1024 if self.config.is_transformer else 8192
         collator = self.collator
         chunks = collator.chunks(rows, budget)
         with self._inference(), autocast(precision, self.device):
@@ -239,7 +239,10 @@ def _has_dropout(module: nn.Module) -> bool:
 
 def _encoder(config: BagRelationConfig, backbone: PreTrainedModel | None) -> Encoder:
     if config.is_transformer:
-        return MarkerEncoder(backbone or build_backbone(config.text_config), pooled=config.head != "passage")
+        backbone = backbone or build_backbone(config.text_config)
+        if not torch.cuda.is_available():  # on a CPU and at a sentence's length, the fused kernel is the slower
+            backbone.set_attn_implementation("eager")
+        return MarkerEncoder(backbone, pooled=config.head != "passage")
     inputs = WordInputs(config.vocab_size, config.word_size, config.position_size, config.max_distance)
     if config.is_convolutional:
         return ConvolutionalEncoder(
