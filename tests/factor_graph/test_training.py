@@ -50,6 +50,13 @@ def test_the_supporting_mention_is_the_one_that_states_the_fact():
     assert {name: [found.index for found in all_] for name, all_ in prediction.evidence.items()} == {"sued": [1]}
 
 
+def test_a_model_that_never_saw_na_does_not_name_a_sentence_about_another_relation():
+    model = hfre.train_factor_graph([record for record in TRAIN if record.triples[0].relation != "NA"])
+    texts = ["Zed sued Brio .", "Zed founded Brio .", "Today Zed sued Brio ."]
+    evidence = model.predict([{"text": text, "head": "Zed", "tail": "Brio"} for text in texts], threshold=0).evidence
+    assert [sorted(found.index for found in evidence[name]) for name in ("sued", "founded")] == [[0, 2], [1]]
+
+
 @pytest.mark.parametrize("supervision", SUPERVISIONS)
 def test_a_bags_scores_depend_on_neither_its_batch_nor_its_order(supervision):
     model, instances = tiny_factor_graph(supervision), Bags.from_records(corpus()).instances

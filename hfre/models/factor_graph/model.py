@@ -119,7 +119,9 @@ class FactorGraphModel(PairModel):
 
     def supporting(self, instances: Sequence[Instance], own: np.ndarray, threshold: float) -> np.ndarray:
         """[instances, relations]: the mentions of one bag that are active in each relation's best state."""
-        return self._infer(Features.of(instances), np.array([len(instances)])).support.cpu().numpy()
+        active = self._infer(Features.of(instances), np.array([len(instances)])).support.cpu().numpy()
+        # Data without NA pairs teaches no mention to be inactive, so those that speak against a relation are left out.
+        return active & (own > 1 / own.shape[1])
 
     @torch.inference_mode()
     def _infer(self, features: Features, sizes: np.ndarray) -> Any:
