@@ -27,6 +27,5 @@ def review(
     scores = {"examples": found.examples, "precision": found.precision, "recall": found.recall, "f1": found.f1}
     print_scores(scores | ({} if wanted_precision is None else {"threshold": found.threshold_for(wanted_precision)}))
     for suspect in found.suspects:
-        print(
-            f"\n{printable(suspect.text)}\n  labelled   {arrow(suspect.triple)}\n  reads as   {arrow(suspect.suggested)}"
-        )
+        print(f"\n{printable(suspect.text)}")
+        print(f"  labelled   {arrow(suspect.triple)}\n  reads as   {arrow(suspect.suggested)}")

@@ -4,7 +4,6 @@ In each record here, the first triple is the one that the record serves as an ex
 """
 
 import random
-from dataclasses import replace
 
 from hfre.records import Mention, Record, Triple
 
@@ -84,9 +83,11 @@ def enlist(record: Record, role: str, names: list[str]) -> Record:
     longer = _rewrite(record, mention.end, mention.end, added)
     triples = longer.triples or []
     sharing = [triple for triple in triples if getattr(triple, role).span == mention.span]
-    return replace(
-        longer, triples=triples + [replace(triple, **{role: member}) for triple in sharing for member in members]
-    )
+    for triple in sharing:
+        for member in members:
+            head, tail = (member, triple.tail) if role == "head" else (triple.head, member)
+            triples.append(Triple(head, triple.relation, tail))
+    return longer
 
 
 def join(record: Record, other: Record, rng: random.Random) -> Record:

@@ -1,7 +1,6 @@
 """`hfre.evaluate`: the right protocol for each kind of model."""
 
 import inspect
-import os
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ def evaluate(model: Any, data: Any, *, device: str | torch.device | None = None,
     A few-shot model is scored on episodes (see `evaluate_fewshot` for the options), a bag model or a factor graph
     on held-out facts (`evaluate_bags`), and an extractor on the triples that it finds in raw text.
     """
-    if not isinstance(model, str | os.PathLike | torch.nn.Module):
+    if hasattr(model, "extract"):
         return model.evaluate(data, **options)
     model = load_model(model, device)
     protocol: Any = evaluate_fewshot if isinstance(model, FewShotTripleModel) else evaluate_bags

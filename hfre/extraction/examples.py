@@ -65,7 +65,7 @@ class ExampleSet:
         widest = self.runner.model.config.max_span_words
         if self.runner.model.config.method == "span" and (count := (pairs[:, 1::2] - pairs[:, 0::2] >= widest).sum()):
             log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
-        vectors = {}
+        vectors: dict[int, Tensor] = {}
         for batch, sentences in self.runner.encode_all(rows):
             vectors.update(zip(batch, self.runner.describe(sentences, pairs[batch]), strict=True))
         return torch.stack([vectors[index] for index in range(len(rows))])

@@ -167,10 +167,10 @@ class Extractor:
 
     def review(self) -> Review:
         """Estimate quality by leave-one-out, and name the examples that look mislabelled."""
-        self._examples("review")
+        examples = self._examples("review")
         if self.model.config.fine_tuned:
             raise InputError("A fine-tuned model has seen its examples, so they cannot judge it. Review before tuning.")
-        return leave_one_out(self.finder, self.threshold)
+        return leave_one_out(examples, self.threshold)
 
     def calibrate(self, precision: float) -> float:
         """Set, and return, the lowest threshold at which leave-one-out reaches `precision`."""

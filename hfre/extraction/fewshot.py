@@ -1,7 +1,8 @@
 """Finding the relations of a set of examples in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import permutations
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,72 +15,80 @@ from hfre.models.fewshot.decoding import resolve
 from hfre.models.fewshot.inference import Found, Span
 from hfre.models.fewshot.tensors import Sentences, Support
 from hfre.processing.batching import pad
+from hfre.processing.words import Words
 from hfre.records import NA, Mention, Record, Triple
 
-_MOST_PER_WINDOW = 64
-_PAIRS_AT_ONCE = 8192
+_PAIRS_AT_ONCE = _MOST_AT_ONCE = 64  # pairs scored, and candidates taken from them
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
 _VETO_RATIO = 0.7  # a score is halved when a negative is this much nearer than the nearest example
+
+
+class _Window(NamedTuple):
+    sentence: int
+    words: Words
+    pairs: list[int]
+    """The word indices of the given pairs, four after four."""
 
 
 class ExampleFinder:
     """Each sentence passes through the encoder once, however many relations and examples there are.
 
-    `names` limit the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation. A candidate that is more like one of them than
-    like any example of its relation loses its score.
+    `names` limit the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation: a
+    candidate that is more like one of them than like any example of its relation loses its score.
     """
 
     def __init__(self, examples: ExampleSet, names: NameMatcher | None = None, negatives: Tensor | None = None) -> None:
         self.examples, self.runner = examples, examples.runner
-        self.negatives, self.names = examples.vectors[:0], None  # as `_learn_negatives` needs them
+        # Negatives are learnt from what is found with neither negatives nor names.
+        self.negatives = examples.vectors[:0]
+        self.names: NameMatcher | None = None
         self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
-        self.names: NameMatcher | None = names
+        self.names = names
 
     def find(
         self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
     ) -> list[list[Triple]]:
         """Each sentence's triples, best first. Where a sentence has mentions, they are the only candidates."""
-        mentions = [
-            sentence.mentions or (self.names.find(sentence.text) if self.names else []) for sentence in sentences
-        ]
-        texts = self.runner.words.split([sentence.text for sentence in sentences])
-        windows = [(at, words) for at, text in enumerate(texts) for words in text.windows(self.runner.model.window)]
+        texts, size = self.runner.words.split([sentence.text for sentence in sentences]), self.runner.model.window
+        given = [sentence.mentions or (self.names.find(sentence.text) if self.names else []) for sentence in sentences]
+        by_span: list[dict[Span, Mention]] = [{} for _ in sentences]
+        free, bound = list[_Window](), list[_Window]()
+        for at, (text, mentions) in enumerate(zip(texts, given, strict=True)):
+            for words in text.windows(size):
+                inside = {words.span(mention): mention for mention in mentions if words.holds(mention)}
+                by_span[at] |= {words.mention(*span).span: mention for span, mention in inside.items()}
+                if len(inside) > 1:
+                    bound.append(_Window(at, words, [n for head, tail in permutations(inside, 2) for n in head + tail]))
+                elif not (mentions or self.names):
+                    free.append(_Window(at, words, []))
+
         found: list[list[Found]] = [[] for _ in sentences]
-        given: list[dict[Span, Mention]] = [{} for _ in sentences]
-
-        free = [(at, words) for at, words in windows if not (mentions[at] or self.names)]
-        for batch, encoded in self.runner.encode_all([words for _, words in free]):
-            scores, pairs = self.scores(encoded, None, support)
-            best = self.runner.best(scores, pairs, [free[row][1] for row in batch], threshold, _MOST_PER_WINDOW)
-            for row, candidates in zip(batch, best, strict=True):
-                found[free[row][0]] += candidates
-
-        bound = []
-        for at, words in windows:
-            spans = {words.span(mention): mention for mention in mentions[at] if words.holds(mention)}
-            given[at] |= {(words.starts[first], words.ends[last]): mention for (first, last), mention in spans.items()}
-            if len(spans) > 1:
-                bound.append((at, words, [value for head, tail in permutations(spans, 2) for value in (*head, *tail)]))
-        for batch, encoded in self.runner.encode_all([words for _, words, _ in bound]):
-            all_pairs = pad([bound[row][2] for row in batch], -1)[0].view(len(batch), -1, 4)
-            for some_pairs in all_pairs.split(max(1, _PAIRS_AT_ONCE // len(batch)), 1):
-                scores, pairs = self.scores(encoded, some_pairs, support)
-                rows = [bound[row][1] for row in batch]
-                for row, candidates in zip(
-                    batch, self.runner.best(scores, pairs, rows, threshold, _PAIRS_AT_ONCE), strict=True
-                ):
-                    found[bound[row][0]] += candidates
-
+        for windows in (free, bound):
+            for window, candidates in self._candidates(windows, threshold, support):
+                found[window.sentence] += candidates
+        kept = (resolve(own, threshold, self.examples.agreements)[:top_k] for own in found)
         return [
-            [
-                self._triple(one, sentence.text, known)
-                for one in resolve(own, threshold, self.examples.agreements)[:top_k]
-            ]
-            for sentence, own, known in zip(sentences, found, given, strict=True)
+            [self._triple(one, sentence.text, known) for one in own]
+            for sentence, own, known in zip(sentences, kept, by_span, strict=True)
         ]
+
+    def _candidates(
+        self, windows: list[_Window], threshold: float, support: Support | None
+    ) -> Iterator[tuple[_Window, list[Found]]]:
+        """Either all of `windows` have their pairs given, or none has."""
+        for batch, encoded in self.runner.encode_all([window.words for window in windows]):
+            own = [windows[row] for row in batch]
+            parts: Sequence[Tensor | None] = [None]
+            if own[0].pairs:
+                given = pad([window.pairs for window in own], -1)[0].view(len(own), -1, 4)
+                parts = given.split(_PAIRS_AT_ONCE, 1)
+            for pairs in parts:
+                scored = self.scores(encoded, pairs, support)
+                best = self.runner.best(*scored, [window.words for window in own], threshold, _MOST_AT_ONCE)
+                yield from zip(own, best, strict=True)
 
     def scores(self, encoded: Sentences, pairs: Tensor | None, support: Support | None = None) -> tuple[Tensor, Tensor]:
-        """Scores [batch, pairs, relations] for the given pairs [batch, pairs, 4] or the model's own, and those pairs."""
+        """Scores [batch, pairs, relations] of the given `pairs` [batch, pairs, 4] or the model's own, and those."""
         scores, pairs = self.runner.score(encoded, support or self.examples.support, pairs)
         if len(self.negatives):
             vectors = self.runner.describe(encoded, pairs.clamp(min=0))

@@ -7,6 +7,7 @@ import torch
 
 from hfre.data.episodes import Example
 from hfre.errors import InputError
+from hfre.extraction.examples import ExampleSet
 from hfre.extraction.fewshot import ExampleFinder
 from hfre.metrics.triples import threshold_curve, triple_scores
 from hfre.records import NA, Record, Triple
@@ -52,10 +53,9 @@ def keys(triples: list[Triple] | None) -> set[tuple]:
     return {(triple.head.span, triple.relation, triple.tail.span) for triple in triples or () if triple.relation != NA}
 
 
-def leave_one_out(finder: ExampleFinder, threshold: float) -> Review:
-    examples = finder.examples
+def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
     # Negatives were learnt from these very sentences, and would flatter the estimate.
-    finder = ExampleFinder(examples, negatives=finder.negatives[:0])
+    finder = ExampleFinder(examples, negatives=examples.vectors[:0])
     gold, found, suspects = list[set](), list[list[Triple]](), list[Suspect]()
     for sentence in examples.sentences:
         others = torch.tensor([other.text != sentence.text for other, _ in examples.examples])

@@ -1,26 +1,29 @@
 """A Hub encoder as a part of an hfre model."""
 
+import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from hfre.pretrained import loading
 
 
-def _without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:
+def _prepared(backbone: PreTrainedModel) -> PreTrainedModel:
     # No model here reads the pooler, and a parameter without a gradient stops training on several processes.
     if getattr(backbone, "pooler", None) is not None:
         backbone.pooler = None
+    if not torch.cuda.is_available():  # on a CPU, plain attention beats the fused kernel at a sentence's length
+        backbone.set_attn_implementation("eager")
     return backbone
 
 
 def build_backbone(config: PreTrainedConfig) -> PreTrainedModel:
     """An encoder with random weights."""
-    return _without_pooler(AutoModel.from_config(config, trust_remote_code=False))
+    return _prepared(AutoModel.from_config(config, trust_remote_code=False))
 
 
 def load_backbone(name: str) -> PreTrainedModel:
     """An encoder with its pre-trained weights, in fp32."""
     with loading(name, "encoder"):
-        return _without_pooler(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
+        return _prepared(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
 
 
 def load_tokenizer(name: str) -> PreTrainedTokenizerBase:

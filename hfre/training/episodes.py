@@ -15,13 +15,16 @@ from hfre.processing.batching import pad
 from hfre.records import Record, Triple
 from hfre.training.recipe import Batch
 
+# Shares of an episode's sentences.
+_RENAMED, _ENLISTED, _JOINED, _BURIED, _NEGATIVES = 0.15, 0.05, 0.1, 0.02, 0.06
+_FEWER_SHOTS = 0.25
+
 
 class EpisodeSampler:
     """Makes the batch of an episode from its seed: `ways` relations with `shots` examples and one more each."""
 
     def __init__(self, pool: Pool, model: FewShotTripleModel, ways: int, shots: int, augment: bool) -> None:
         self.pool, self.shots, self.augment = pool, shots, augment
-        self.x = model.config.x or {}
         self.ways = min(ways, len(pool.relations))
         self.words, self.window, self.limit = model.word_encoder, model.window, model.longest_input
         self.negatives = [record for record in pool.records if record.is_negative]
@@ -43,7 +46,7 @@ class EpisodeSampler:
             for position in rng.sample(positions, min(self.shots + 1, len(positions))):
                 record = self._record(position)
                 rows.append((self._vary(record, relations, rng) if self.augment else record, record.text))
-        share = round(len(rows) * self.x.get("meet", 0.06))
+        share = round(len(rows) * _NEGATIVES)
         negatives = rng.sample(self.negatives, min(share, len(self.negatives)))
         if self.augment:
             negatives += [augment.mere_meeting(self._any(rng.choice(relations), rng), rng) for _ in range(share)]
@@ -59,20 +62,20 @@ class EpisodeSampler:
 
     def _vary(self, record: Record, relations: list[str], rng: random.Random) -> Record:
         relation, original = record.triples[0].relation, record  # type: ignore[index]
-        if rng.random() < self.x.get("rename", 0.15):
+        if rng.random() < _RENAMED:
             donor = self._any(relation, rng)
             for role in ("head", "tail"):
                 record = augment.rename(record, role, getattr(donor, role).text)
-        if rng.random() < self.x.get("enlist", 0.05):
+        if rng.random() < _ENLISTED:
             role = rng.choice(["head", "tail"])
             names = [getattr(self._any(relation, rng), role).text for _ in range(rng.randint(1, 3))]
             record = augment.enlist(record, role, names)
-        if rng.random() < self.x.get("join", 0.1):
+        if rng.random() < _JOINED:
             partner = relation if rng.random() < 0.4 else rng.choice(relations)
             other = self._record(rng.choice(self.pool.by_relation[partner]))
             if len(record.text) + len(other.text) < 2.5 * self.window:  # in characters, well within a window
                 record = augment.join(record, other, rng)
-        elif rng.random() < self.x.get("bury", 0.02):
+        elif rng.random() < _BURIED:
             record = augment.bury(record, rng.choice(self.pool.records), rng)
         return record if len(record.text) < max(len(original.text), 3 * self.window) else original
 
@@ -87,9 +90,9 @@ class EpisodeSampler:
             inside = [triple for triple in triples if words.holds(triple.head) and words.holds(triple.tail)]
             cropped.append((words, [[number[triple.relation], *words.pair(triple)] for triple in inside], origin))
         cropped.sort(key=lambda row: -row[0].piece_count)
-        texts, triples, origins = zip(*cropped, strict=True)
+        texts, labelled, origins = zip(*cropped, strict=True)
 
-        labels = pad([[value for triple in row for value in triple] for row in triples], -1)[0].view(len(texts), -1, 5)
+        labels = pad([[value for triple in row for value in triple] for row in labelled], -1)[0].view(len(texts), -1, 5)
         support_rows, real = pad([np.flatnonzero(labels[:, 0, 0] == index) for index in number.values()])
         source = torch.from_numpy(np.unique(origins, return_inverse=True)[1])
         usable = real & (source[support_rows] != source[:, None, None])
@@ -97,7 +100,7 @@ class EpisodeSampler:
         shots = np.full(usable.shape[:2], self.shots)
         if self.augment:
             shots = np.where(
-                rng.random(shots.shape) < self.x.get("few", 0.25), rng.integers(1, self.shots + 1, shots.shape), shots
+                rng.random(shots.shape) < _FEWER_SHOTS, rng.integers(1, self.shots + 1, shots.shape), shots
             )
         rank = torch.from_numpy(rng.random(usable.shape)).masked_fill(~usable, 2).argsort(-1).argsort(-1)
         return self.words.collate(texts) | {

@@ -39,20 +39,15 @@ class FewShotRecipe(Recipe):
         self.rounds = min(settings.rounds, self.steps)
         settings.fill(learning_rate=_learning_rate(model))
         # New relations bring new words, which are better left where pre-training put them, beside the seen ones.
-        model.get_input_embeddings().requires_grad_(bool(self.sampler.x.get("emb")))
-        if "drop" in self.sampler.x:
-            for name, m in model.backbone.named_modules():
-                if isinstance(m, torch.nn.Dropout):
-                    m.p = self.sampler.x["drop"][0 if name.endswith("self.dropout") else 1]
+        model.get_input_embeddings().requires_grad_(False)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        trained = [(name, weight) for name, weight in self.model.named_parameters() if weight.requires_grad]
-        groups = [
-            {"params": [w for name, w in trained if name.startswith("backbone.")], "lr": self.settings.learning_rate},
-            {
-                "params": [w for name, w in trained if not name.startswith("backbone.")],
-                "lr": self.sampler.x.get("hlr", 1e-3) * (0.1 if self.model.config.fine_tuned else 1),
-            },
+        encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
+        others = [weight for name, weight in self.model.named_parameters() if not name.startswith("backbone.")]
+        head_rate = 1e-4 if self.model.config.fine_tuned else 1e-3
+        groups: list[dict[str, Any]] = [
+            {"params": encoder, "lr": self.settings.learning_rate},
+            {"params": others, "lr": head_rate},
         ]
         return [torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
 
@@ -185,7 +180,7 @@ def train_fewshot(
 
 
 def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
-    """A copy of `model` after a few steps on a user's examples. There is no development data, so the last step is kept."""
+    """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
     steps = {} if "epochs" in options else {"steps": 40}
     defaults = {"method": model.config.method, "ways": 8, "shots": 4, "rounds": 1} | steps
     settings = FewShotSettings.from_keywords(defaults | options)

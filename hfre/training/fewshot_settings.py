@@ -37,7 +37,6 @@ class FewShotSettings(Settings):
     """For `mpe`: translate by tail - head, which keeps the direction, where the paper has |head - tail|."""
     without: tuple[Ablation, ...] = ()
     """For `mpe`: the parts to switch off."""
-    x: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,9 +56,5 @@ class FewShotSettings(Settings):
             raise InputError("--without and --signed change the mpe method. Add --method mpe.")
 
     def model_options(self) -> dict[str, Any]:
-        options: dict[str, Any] = {
-            "method": self.method,
-            "translation": "signed" if self.signed else "absolute",
-            "x": self.x or {},
-        }
+        options = {"method": self.method, "translation": "signed" if self.signed else "absolute"}
         return options | {name: value for part in self.without for name, value in _ABLATIONS[part].items()}

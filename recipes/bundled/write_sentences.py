@@ -12,19 +12,73 @@ from typing import NamedTuple
 from hfre import Mention, Record, Triple
 
 LISTS = {
-    "drug": "aspirin ibuprofen metformin warfarin insulin penicillin codeine lithium prednisone heparin tamoxifen "
-    "Zoloft Lipitor amoxicillin digoxin morphine valproic_acid vitamin_D cisplatin beta_blockers",
-    "illness": "asthma diabetes migraine nausea fever hypertension pneumonia anaemia insomnia arthritis malaria "
-    "kidney_failure lung_cancer Parkinson's_disease chest_pain liver_damage dizziness epilepsy skin_rash gout",
-    "thing": "the_kettle the_turbine the_bicycle the_lamp the_engine the_telescope the_valve the_chair the_loom "
-    "the_steam_pump the_violin the_water_heater the_gearbox the_statue the_roof the_compass the_printing_press",
-    "material": "steel oak copper marble glass rubber clay bronze nylon concrete sulphuric_acid salt_water aluminium",
-    "animal": "the_otter the_heron the_lynx the_trout the_barn_owl the_grey_wolf the_vole the_gecko the_hare the_pike",
+    "drug": """
+        aspirin ibuprofen metformin warfarin insulin penicillin codeine lithium prednisone heparin tamoxifen
+        Zoloft Lipitor amoxicillin digoxin morphine valproic_acid vitamin_D cisplatin beta_blockers
+    """,
+    "illness": """
+        asthma diabetes migraine nausea fever hypertension pneumonia anaemia insomnia arthritis malaria
+        kidney_failure lung_cancer Parkinson's_disease chest_pain liver_damage dizziness epilepsy skin_rash
+        gout
+    """,
+    "thing": """
+        the_kettle the_turbine the_bicycle the_lamp the_engine the_telescope the_valve the_chair the_loom
+        the_steam_pump the_violin the_water_heater the_gearbox the_statue the_roof the_compass
+        the_printing_press
+    """,
+    "material": """
+        steel oak copper marble glass rubber clay bronze nylon concrete sulphuric_acid salt_water aluminium
+    """,
+    "animal": """
+        the_otter the_heron the_lynx the_trout the_barn_owl the_grey_wolf the_vole the_gecko the_hare the_pike
+    """,
 }
-MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
-SYLLABLES = (
-    ["ba", "bel", "cor", "da", "del", "el", "fen", "ga", "hal", "is", "jo", "ka", "lo", "mar", "mi", "na", "nor", "o", "pra", "qui", "ra", "ren", "sa", "sol", "ta", "tri", "u", "va", "vin", "zo"]
-)
+MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
+SYLLABLES = [
+    "ba",
+    "bel",
+    "cor",
+    "da",
+    "del",
+    "el",
+    "fen",
+    "ga",
+    "hal",
+    "is",
+    "jo",
+    "ka",
+    "lo",
+    "mar",
+    "mi",
+    "na",
+    "nor",
+    "o",
+    "pra",
+    "qui",
+    "ra",
+    "ren",
+    "sa",
+    "sol",
+    "ta",
+    "tri",
+    "u",
+    "va",
+    "vin",
+    "zo",
+]
 NAME_SOURCES = {
     "person": [("P26", "head"), ("P40", "tail")],
     "firm": [("P355", "head"), ("P355", "tail"), ("P750", "tail")],
@@ -32,9 +86,46 @@ NAME_SOURCES = {
     "region": [("P131", "tail"), ("P17", "tail")],
     "work": [("P58", "head"), ("P750", "head")],
 }
-OPENINGS = ["In {year}, ", "On {date}, ", "Last week ", "According to {person}, ", "As {firm} reported, ", "Records show that ", "{person} said on Tuesday that ", "Years later, ", "It emerged that ", "After a long delay, ", "Officials in {place} confirmed that ", "Meanwhile, ", "Unlike {same}, ", "To the surprise of {person}, ", "As expected, "]
-ENDINGS = [" in {year}", " last spring", ", {person} said", ", according to {firm}", ", a report from {place} says", " at the time", ", the records show", ", which few had expected", " before the war", ", {person} told reporters in {place}", " this year"]
-ASIDES = ["was in the news again", "declined to comment", "is mentioned in the report", "drew much attention", "came up twice", "was not named at first", "impressed {person}", "is little known in {place}"]
+OPENINGS = [
+    "In {year}, ",
+    "On {date}, ",
+    "Last week ",
+    "According to {person}, ",
+    "As {firm} reported, ",
+    "Records show that ",
+    "{person} said on Tuesday that ",
+    "Years later, ",
+    "It emerged that ",
+    "After a long delay, ",
+    "Officials in {place} confirmed that ",
+    "Meanwhile, ",
+    "Unlike {same}, ",
+    "To the surprise of {person}, ",
+    "As expected, ",
+]
+ENDINGS = [
+    " in {year}",
+    " last spring",
+    ", {person} said",
+    ", according to {firm}",
+    ", a report from {place} says",
+    " at the time",
+    ", the records show",
+    ", which few had expected",
+    " before the war",
+    ", {person} told reporters in {place}",
+    " this year",
+]
+ASIDES = [
+    "was in the news again",
+    "declined to comment",
+    "is mentioned in the report",
+    "drew much attention",
+    "came up twice",
+    "was not named at first",
+    "impressed {person}",
+    "is little known in {place}",
+]
 DENIALS = [
     "It is not true that ",
     "There is no evidence that ",
@@ -82,7 +173,7 @@ class Writer:
             "firm": [coin, coin, coin[:3].upper(), f"{coin} {rng.choice(['Inc.', 'Corp.', 'Group', 'Labs', 'Bank'])}"],
             "school": [
                 f"{coin} College",
-                f"the University of {self.name('place') if kind == 'school' else ''}",
+                f"the University of {coin}",
                 f"{coin} Academy",
             ],
             "place": [coin, coin, f"Port {coin}"],

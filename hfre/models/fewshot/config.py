@@ -26,7 +26,6 @@ class FewShotTripleConfig(HfreConfig):
     max_span_words: int = 16
     kept_spans: int = 16
     kept_pairs: int = 40
-    x: dict | None = None
 
     crf: bool = True
     attention: bool = True
@@ -41,5 +40,4 @@ class FewShotTripleConfig(HfreConfig):
             raise InputError(f"Unknown method {self.method!r}. Choose span or mpe.")
         if self.translation not in ("absolute", "signed", "none"):
             raise InputError(f"Unknown translation {self.translation!r}. Choose absolute, signed or none.")
-        self.x = self.x or {}
         super().__post_init__(**kwargs)

@@ -89,6 +89,8 @@ def _with_cast_backbone(model: FewShotTripleModel, dtype: torch.dtype) -> FewSho
     if isinstance(model.backbone, Int8Backbone) or model.backbone.dtype == dtype:
         return model
     encoder_weights = [*model.backbone.parameters(), *(model.shapes.parameters() if model.shapes else ())]
-    shared = {id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False) for weight in encoder_weights}
+    shared: dict[int, object] = {
+        id(w): nn.Parameter(w.detach().to(dtype), requires_grad=False) for w in encoder_weights
+    }
     shared |= {id(part): part for part in (model.head, model.tokenizer, model.word_encoder, model.config)}
     return copy.deepcopy(model, shared)

@@ -51,9 +51,6 @@ class FewShotTripleModel(HfreModel):
     def from_encoder(cls, name: str, **options: Any) -> Self:
         """An untrained model over a pre-trained Hub encoder. `options` are fields of `FewShotTripleConfig`."""
         backbone = load_backbone(name)
-        if n := (options.get("x") or {}).get("layers"):
-            backbone.encoder.layer = backbone.encoder.layer[:n]
-            backbone.config.num_hidden_layers = n
         attention = backbone.config._attn_implementation  # the outer config would reset it
         model = cls(
             FewShotTripleConfig(text_config=backbone.config, attn_implementation=attention, **options), backbone

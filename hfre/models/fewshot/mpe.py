@@ -20,7 +20,7 @@ class MpeHead(nn.Module):
         self.translate = None if config.translation == "none" else nn.Linear(hidden, hidden, bias=False)
 
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
-        """[batch, pairs, 3 * hidden]: the sentence, the head and the tail. The sentence stands in for a missing role."""
+        """[batch, pairs, 3 * hidden]: the sentence, the head and the tail. The sentence fills a missing role."""
         firsts = pairs[..., 0::2]
         summary = sentences.summary[:, None, None].expand(*firsts.shape[:2], 1, -1)
         entities = torch.where(firsts[..., None] < 0, summary, sentences.at(firsts.clamp(min=0)))
@@ -97,7 +97,7 @@ class MpeHead(nn.Module):
 
 
 def _nearness(queries: Tensor, prototypes: Tensor, support: Support) -> Tensor:
-    """Minus the squared distance [batch, queries, relations], scaled so that its spread suits a softmax at any width."""
+    """Minus the squared distance [batch, queries, relations], scaled to suit a softmax at any width."""
     distance = (queries[:, :, None] - prototypes).square().sum(-1) / queries.shape[-1] ** 0.5
     return (-distance).masked_fill(support.counts.sum(-1)[:, None] == 0, IMPOSSIBLE)
 

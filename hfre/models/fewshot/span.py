@@ -14,7 +14,10 @@ _NONE = 20.0  # about where a pair's raw score starts, so that "none" begins lev
 
 
 class SpanHead(nn.Module):
-    """A candidate's logit is against "none", so it does not depend on which other relations there are."""
+    """A candidate's logit is against "none", so it does not depend on which other relations there are.
+
+    Parameters that start at zero and must go far are used times 4 or 8, so that a short schedule gets them there.
+    """
 
     def __init__(self, config: FewShotTripleConfig, hidden: int) -> None:
         super().__init__()
@@ -53,9 +56,9 @@ class SpanHead(nn.Module):
         units = self._units(self.boundaries(sentences.words))
         edges = torch.einsum("blfd,brfd->blfr", units, prototypes[:, :, :_BOUNDARIES]).float()
         mentions = self._mentions(sentences)
-        loss = None
+        loss, span_loss = None, mentions.new_zeros(())
         if pairs is None:
-            pairs, possible, loss = self._propose(edges, mentions, sentences.mask, support, labels)
+            pairs, possible, span_loss = self._propose(edges, mentions, sentences.mask, support, labels)
         else:
             pairs, possible = pairs.clamp(min=0), (pairs >= 0).all(-1)
         roles = _role_logits(edges, mentions, pairs)
@@ -64,11 +67,7 @@ class SpanHead(nn.Module):
         if labels is not None:
             gold = _is_gold(pairs, labels[..., 1:], labels[..., 0], logits.shape[-1]) & (logits > IMPOSSIBLE)
             against_none = F.binary_cross_entropy_with_logits(logits, gold.float(), reduction="sum") / len(logits)
-            loss = (
-                _ranking_loss(logits, gold)
-                + self.config.x.get("bce", 0.5) * against_none
-                + (0 if loss is None else loss)
-            )
+            loss = _ranking_loss(logits, gold) + (against_none + span_loss) / 2
         return Candidates(logits, pairs.masked_fill(~possible[..., None], -1), loss)
 
     def _units(self, vectors: Tensor) -> Tensor:
@@ -83,7 +82,7 @@ class SpanHead(nn.Module):
 
     def _propose(
         self, edges: Tensor, mentions: Tensor, mask: Tensor, support: Support, labels: Tensor | None
-    ) -> tuple[Tensor, Tensor, Tensor | None]:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The best pairs of the best spans, whether each is possible, and the spans' loss. Gold ones are kept."""
         batch, length, _, relations = edges.shape
         widest = min(length, self.config.max_span_words)
@@ -96,13 +95,13 @@ class SpanHead(nn.Module):
         ends = F.pad(edges[:, :, 1::2], (0, 0, 0, 0, 0, widest - 1)).unfold(1, widest, 1).movedim(-1, 2)
         roles = (starts[:, :, None] + ends).reshape(batch, -1, 2, relations)  # [batch, spans, role, relations]
 
-        promise, loss = roles.detach().flatten(2).amax(-1) + alone.detach(), None
+        promise, loss = roles.detach().flatten(2).amax(-1) + alone.detach(), alone.new_zeros(())
         if labels is not None:
             everywhere = spans.expand(batch, -1, -1)
             golds = [_is_gold(everywhere, role, labels[..., 0], relations) for role in labels[..., 1:].chunk(2, -1)]
             golds = [gold & inside[..., None] & (support.counts.mT > 0) for gold in golds]
-            loss = sum(_ranking_loss(roles[:, :, n] + alone[..., None], gold) for n, gold in enumerate(golds))
-            loss = loss * self.config.x.get("span", 0.5)
+            for role, gold in zip(roles.unbind(2), golds, strict=True):
+                loss = loss + _ranking_loss(role + alone[..., None], gold)
             promise = promise + 1e3 * (golds[0] | golds[1]).any(-1)
         kept = promise.topk(min(self.config.kept_spans, promise.shape[1])).indices
         spans, inside = spans[kept], inside.gather(1, kept)
@@ -118,18 +117,13 @@ class SpanHead(nn.Module):
         return take(pairs, kept), possible.gather(1, kept), loss
 
     def _match(self, vectors: Tensor, roles: Tensor, prototypes: Tensor, means: Tensor, support: Support) -> Tensor:
-        """Logits [batch, pairs, relations]: the summed evidence, corrected for how few and how varied the examples are."""
+        """Logits [batch, pairs, relations]: the summed evidence, corrected for the examples' count and spread."""
         facets = torch.einsum("bpfd,brfd->bprf", self._units(self.facets(vectors)), prototypes).float()
         evidence = torch.cat([facets, roles], -1)
         spread = torch.cat([means.norm(dim=-1), 1 / support.counts.clamp(min=1)], -1)
         correction = self.verdict(F.gelu(self.evidence(evidence / 6) + self.spread(2 * spread - 1)[:, None]))
-        total = facets.sum(-1) + self.config.x.get("roles", 0.5) * roles.sum(-1)
-        return (
-            total
-            + self.related(vectors).float()
-            + self.config.x.get("matcher", 4) * correction[..., 0].float()
-            - self.config.x.get("none", _NONE)
-        )
+        total = facets.sum(-1) + roles.sum(-1) / 2 + 4 * correction[..., 0].float()
+        return total + self.related(vectors).float() - _NONE
 
 
 def _role_logits(edges: Tensor, mentions: Tensor, pairs: Tensor) -> Tensor:
