@@ -239,10 +239,7 @@ def _has_dropout(module: nn.Module) -> bool:
 
 def _encoder(config: BagRelationConfig, backbone: PreTrainedModel | None) -> Encoder:
     if config.is_transformer:
-        backbone = backbone or build_backbone(config.text_config)
-        if not torch.cuda.is_available():  # on a CPU and at a sentence's length, the fused kernel is the slower
-            backbone.set_attn_implementation("eager")
-        return MarkerEncoder(backbone, pooled=config.head != "passage")
+        return MarkerEncoder(backbone or build_backbone(config.text_config), pooled=config.head != "passage")
     inputs = WordInputs(config.vocab_size, config.word_size, config.position_size, config.max_distance)
     if config.is_convolutional:
         return ConvolutionalEncoder(
