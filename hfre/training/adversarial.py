@@ -26,6 +26,8 @@ def promote(confident: Tensor, given: Tensor, beliefs: Tensor, confusion: Tensor
 class AdversarialRecipe(BagRecipe):
     """`state["confident"]` [sentences, relations] marks the trusted labels. NA is never among them."""
 
+    repairs_labels = True
+
     def batches(self, round_index: int) -> Batches:
         since = round_index - self.pretraining_rounds
         if since >= 0 and since % self.settings.promote_every == 0:

@@ -39,6 +39,7 @@ class BagRecipe(Recipe):
     model: BagRelationModel
     settings: Any  # `BagSettings`, with no option left at None
     metric = "average_precision"
+    repairs_labels = False
 
     def __init__(self, model: BagRelationModel, splits: BagSplits, settings: BagSettings) -> None:
         self.model, self.settings, self.state = model, settings, {}
@@ -52,6 +53,8 @@ class BagRecipe(Recipe):
         bag_tokens = np.add.reduceat(self.tokens.lengths, self.bags.starts)
         if large := int(((bag_tokens > self.settings.batch_tokens // BAG_SHARE) & (self.bags.sizes > 1)).sum()):
             log.warning("%d bags need over a quarter of --batch-tokens, so each epoch draws a new part of them.", large)
+        if self.repairs_labels and self.rounds == 1:
+            log.warning("With one epoch, the head %r only pre-trains. Give it two or more.", settings.head)
         if settings.keep_na < 1:
             log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~self.related).sum())
 
@@ -122,7 +125,7 @@ class BagRecipe(Recipe):
     @property
     def first_candidate(self) -> int:
         """The first round that may be kept: not pre-training, nor one that a few development facts favour by luck."""
-        repairing = self.pretraining_rounds if self.settings.head in ("dcre", "adversarial") else 0
+        repairing = self.pretraining_rounds if self.repairs_labels else 0
         settled = 2 * self.rounds // 3 if self.dev.facts.sum() < ENOUGH_DEV_FACTS else 0
         return min(max(repairing, settled), self.rounds - 1)
 

@@ -94,6 +94,7 @@ def vote(logits: Tensor, valid: Tensor, noisy: Tensor, clusterings: int) -> tupl
 class DcreRecipe(BagRecipe):
     """After pre-training, each round begins by relabelling. That depends on the model alone, so it needs no state."""
 
+    repairs_labels = True
     repairs: dict[str, Tensor]
 
     def batches(self, round_index: int) -> Batches:
