@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 from hfre.cli.report import print_scores
 from hfre.extraction import audit as auditing
@@ -50,8 +51,8 @@ def audit(
     precision
         `auto` is the fastest precision that the device has hardware for.
     """
-    files = {"out": out, "clean": clean, "review": review}
-    options = {"relabel": relabel, "threshold": threshold, "format": format, "overwrite": overwrite}
+    files: dict[str, Any] = {"out": out, "clean": clean, "review": review}
+    options: dict[str, Any] = {"relabel": relabel, "threshold": threshold, "format": format, "overwrite": overwrite}
     rows = auditing.audit(model, data, device=device, precision=precision, **files, **options).per_relation()
     if Path("-") not in files.values():
         totals = {name: sum(row[name] for row in rows.values()) for name in ("labels", "noisy")}

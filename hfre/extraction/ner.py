@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from transformers import AutoModelForTokenClassification
@@ -58,12 +58,28 @@ class NameTagger:
         return tags
 
 
+@dataclass
+class _Run:
+    first: int
+    last: int
+    kind: str
+    opening: str
+
+
 def tagged_names(words: Words, tags: Sequence[str]) -> Iterator[Mention]:
-    """The runs of words that `tags` mark as names."""
-    first, current = 0, "O"
-    for index, tag in enumerate([*tags, "O"]):
+    """The runs of words that `tags` mark as names. Punctuation may be inside a name, but opens none."""
+    runs: list[_Run] = []
+    for index, tag in enumerate(tags):
+        if tag == "O":
+            continue
         prefix, kind = (tag[0], tag[2:]) if tag[1:2] in ("-", "_") else ("I", tag)
-        if kind != current or prefix in "BSU":
-            if current != "O" and any(words.shapes[first:index]):  # punctuation alone is no name
-                yield replace(words.mention(first, index - 1), type=current)
-            first, current = index, kind
+        is_word, run = words.shapes[index] > 0, runs[-1] if runs and runs[-1].last == index - 1 else None
+        # A tagger that opens names with B and then changes type is unsure of the type, not of the border.
+        if run and (not is_word or (prefix not in "BSU" and (kind == run.kind or run.opening == "B"))):
+            run.last = index
+        elif is_word:
+            runs.append(_Run(index, index, kind, prefix))
+    for run in runs:
+        while words.text[words.starts[run.last]] in ",;:-(":
+            run.last -= 1
+        yield replace(words.mention(run.first, run.last), type=run.kind)

@@ -50,6 +50,8 @@ def test_names_are_whole_words_even_far_into_a_long_sentence(tiny_ner):
         ("B-X I-X B-X O B-Y", ["a b", "c", "d"]),
         ("I-X I-X I-Y O I-X", ["a b", "c", "d"]),
         ("S-X B-X E-X B-X O", ["a", "b c"]),
+        ("B-X I-Y B-Y B-Y I-Y", ["a b", "c , d"]),
+        ("O O O B-X I-X", ["d"]),
         ("PERSON PERSON O O CITY", ["a b", "d"]),
     ],
 )

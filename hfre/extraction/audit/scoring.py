@@ -111,7 +111,9 @@ def _weigh(
 
     targets = np.zeros((len(bags.instances), logits.shape[1]), bool)
     targets[instances, labels] = True
-    targets[~bags.facts.any(1)[bags.bag_of], na] = True  # also the negatives that a complete record implies
+    targets[bags.labels[bags.bag_of, bags.relations.index(NA)], na] = (
+        True  # also the negatives that a complete record implies
+    )
     own = Judge.fit(logits, labels, doubt=0.3)
     second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5)
     size = len(targets) / (len(targets) + taught.get("sentences", len(targets)))

@@ -67,7 +67,7 @@ class Judge:
 def chance_of_label(labels: np.ndarray) -> float:
     """How likely a wrong label is to be one given relation: one in the effective number of other relations."""
     shares = np.bincount(labels) / len(labels)
-    return 1 / max(1, 1 / (shares @ shares) - 1)
+    return 1 / max(1.0, 1 / float(shares @ shares) - 1)
 
 
 def discounted(evidence: np.ndarray, memorised: float) -> np.ndarray:

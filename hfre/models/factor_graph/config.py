@@ -30,7 +30,7 @@ class FactorGraphConfig(HfreConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         if self.supervision not in SUPERVISIONS:
             raise InputError(f"Unknown supervision {self.supervision!r}. Choose from {', '.join(SUPERVISIONS)}.")
-        self.id2label = self.id2label or {0: NA, 1: "related"}
+        self.id2label: dict[int, str] = self.id2label or {0: NA, 1: "related"}
         super().__post_init__(**kwargs)
         if NA not in self.id2label.values():
             raise InputError(f"A factor graph needs {NA} among its labels.")

@@ -59,7 +59,7 @@ def _log_sum(scores: np.ndarray) -> float:
 @njit(cache=True)
 def draw(scores: np.ndarray, uniform: float) -> int:
     cumulative = np.exp(scores - scores.max()).cumsum()
-    return np.count_nonzero(cumulative[:-1] <= uniform * cumulative[-1])
+    return (cumulative[:-1] <= uniform * cumulative[-1]).sum()
 
 
 @njit(cache=True)

@@ -140,5 +140,5 @@ class FactorGraphModel(PairModel):
         update = gibbs.Weights(*map(np.zeros_like, graph.weights))
         uniforms = torch.rand(2, self.config.sweeps * sizes.sum(), dtype=torch.float64).numpy()
         asked = gibbs.rank(graph, sizes, labels, uniforms, float(self.config.margin), update)
-        lead = sum((torch.from_numpy(u).to(w.device) * w).sum() for u, w in zip(update, weights, strict=True))
-        return (asked - lead) / len(sizes)
+        leads = [(torch.from_numpy(u).to(w.device) * w).sum() for u, w in zip(update, weights, strict=True)]
+        return (asked - torch.stack(leads).sum()) / len(sizes)
