@@ -122,7 +122,7 @@ class HfreModel(PreTrainedModel):
             if self.tokenizer is not None:
                 self.tokenizer.save_pretrained(scratch)
             # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
-            (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}\n")
+            (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}  # noqa: F401\n")
             write_card(scratch, folder)
             replaces_checkpoint = Path(folder, SHIM).exists()
             stale = [Path(folder, name) for name in DERIVED if replaces_checkpoint and not (scratch / name).exists()]

@@ -1,0 +1,1 @@
+from hfre.models import FewShotTripleConfig, FewShotTripleModel  # noqa: F401

@@ -1,0 +1,1 @@
+from hfre.models import FactorGraphConfig, FactorGraphModel  # noqa: F401

@@ -1,0 +1,1 @@
+from hfre.models import BagRelationConfig, BagRelationModel  # noqa: F401
