@@ -9,7 +9,7 @@ from transformers import AutoModelForTokenClassification
 
 from hfre.errors import InputError
 from hfre.nn.backbone import load_tokenizer, max_pieces
-from hfre.nn.devices import Precision, autocast, to_device
+from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.pretrained import loading
 from hfre.processing.batching import length_batches
 from hfre.processing.words import WordEncoder, Words
@@ -25,11 +25,11 @@ class NameTagger:
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
         with loading(name, "NER model"):
             model, report = AutoModelForTokenClassification.from_pretrained(
-                name, dtype="float32", trust_remote_code=False, output_loading_info=True
+                name, dtype=pick_dtype(precision, device), trust_remote_code=False, output_loading_info=True
             )
         if report["missing_keys"]:
             raise InputError(f"{name} was not trained to tag names. Give a NER model, such as {DEFAULT_NER}.")
-        self.model, self.precision = model.to(device).eval(), precision
+        self.model = model.to(device).eval()
         self.encoder = WordEncoder(load_tokenizer(name))
 
     def find(self, texts: Sequence[str]) -> list[list[Mention]]:
@@ -49,12 +49,11 @@ class NameTagger:
         device, names = self.model.device, self.model.config.id2label
         lengths = [row.piece_count + self.encoder.overhead for row in rows]
         tags: list[list[str]] = [[] for _ in rows]
-        with autocast(self.precision, device):
-            for chosen in length_batches(lengths, 2048 if device.type == "cpu" else 32768):
-                batch = to_device(self.encoder.collate([rows[index] for index in chosen]), device)
-                logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
-                for index, best in zip(chosen, logits.argmax(2).gather(1, batch["word_index"]).tolist(), strict=True):
-                    tags[index] = [names[tag] for tag in best[: len(rows[index])]]
+        for chosen in length_batches(lengths, 2048 if device.type == "cpu" else 32768):
+            batch = to_device(self.encoder.collate([rows[index] for index in chosen]), device)
+            logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
+            for index, best in zip(chosen, logits.argmax(2).gather(1, batch["word_index"]).tolist(), strict=True):
+                tags[index] = [names[tag] for tag in best[: len(rows[index])]]
         return tags
 
 
