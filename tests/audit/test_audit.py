@@ -90,6 +90,13 @@ def test_a_sentence_is_not_excused_by_the_others_in_its_bag(folder):
     assert suggestions(hfre.audit(folder / "model", bag)) == [None, "NA", None]
 
 
+def test_the_model_speaks_for_relations_that_the_audited_data_lacks():
+    model = hfre.train_factor_graph(one_sentence_bags(200, wrong_every=1000))
+    data = [record for record in one_sentence_bags(400, 8) if record.triples[0].relation in ("founded", "sued")]
+    assert {"NA", "left"} <= set(corrections(data))
+    assert suggestions(hfre.audit(model, data)) == corrections(data)
+
+
 def test_every_record_comes_back_in_order_and_the_input_is_untouched(folder, caplog):
     data = [Record("No labels.", id="a"), DATA[7], sentence("Zed", "funds", "Brio"), DATA[0], DATA[7]]
     before = copy.deepcopy(data)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from hfre.extraction.audit.verdicts import NEVER, Judge, chance_of_label, discounted, verdicts
+from hfre.extraction.audit.verdicts import Judge, chance_of_label, discounted, verdicts
 
 
 def world(noise, count=4000, relations=8):
@@ -13,7 +13,7 @@ def world(noise, count=4000, relations=8):
     logits = rng.normal(0, 4, (count, relations))
     true = (softmax(logits, 1).cumsum(1) < rng.random((count, 1))).sum(1)
     labels = np.where(rng.random(count) < noise, (true + rng.integers(1, relations, count)) % relations, true)
-    return np.column_stack([logits, np.full(count, NEVER)]), labels, true  # the last column is NA
+    return np.column_stack([logits, np.full(count, -1e4)]), labels, true  # the last column is NA
 
 
 @pytest.mark.parametrize("noise", [0.05, 0.4])

@@ -13,7 +13,7 @@ from hfre.errors import InputError
 from hfre.evaluation.bags import shared_score
 from hfre.extraction.audit.result import Audit
 from hfre.extraction.audit.second_opinion import held_out_logits
-from hfre.extraction.audit.verdicts import NEVER, Judge, verdicts
+from hfre.extraction.audit.verdicts import Judge, verdicts
 from hfre.files import PathLike
 from hfre.models import load_model
 from hfre.models.pairs import PairModel
@@ -22,6 +22,8 @@ from hfre.parallel import is_main_process
 from hfre.records import NA, Record, Triple
 
 log = logging.getLogger(__name__)
+
+_NEVER = -1e4  # a logit
 
 
 def audit(
@@ -107,7 +109,7 @@ def _weigh(
     na, taught = model.relations.index(NA), (model.config.training or {}).get("data", {})
     logits = np.log(shared_score(model, bags.instances, precision=precision)[instances].clip(1e-30))
     if taught.get("na_pairs") == 0 and len(model.relations) > 2 and na not in labels:
-        logits[:, na] = NEVER  # what such a model leaves to NA is its doubt among the relations
+        logits[:, na] = _NEVER  # what such a model leaves to NA is its doubt among the relations
 
     targets = np.zeros((len(bags.instances), logits.shape[1]), bool)
     targets[instances, labels] = True
@@ -115,7 +117,7 @@ def _weigh(
         True  # also the negatives that a complete record implies
     )
     own = Judge.fit(logits, labels, doubt=0.3)
-    second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5)
+    second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5).completed_by(own, targets.any(0))
     size = len(targets) / (len(targets) + taught.get("sentences", len(targets)))
     pairs = np.bincount(np.unique(np.column_stack([bags.bag_of[instances], labels]), axis=0)[:, 1])
     return verdicts(own, second, labels, size, pairs[labels], na)

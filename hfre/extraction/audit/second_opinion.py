@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from hfre.data.bags import Bags
-from hfre.extraction.audit.verdicts import NEVER
 from hfre.parallel import shared_map
 from hfre.processing.features import Features
 
@@ -23,7 +22,7 @@ def held_out_logits(bags: Bags, targets: np.ndarray) -> np.ndarray:
     Every process must call it.
     """
     used = targets.any(0)
-    logits = np.full(targets.shape, NEVER, np.float32)
+    logits = np.zeros(targets.shape, np.float32)
     if used.sum() > 1:
         features, wanted = _weighted_features(bags), targets[:, used].astype(np.float32)
         # A pair and its reverse share their sentences, so they share a fold.

@@ -5,16 +5,14 @@ another one, drawn at random. docs/audit.md gives the formulas.
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 
 log = logging.getLogger(__name__)
 
-NEVER = -1e4
-"""The logit of a relation that a judge was not taught."""
 _USUAL_NOISE = 0.2  # where an estimate starts; a few dozen labels outweigh it
 _WEIGHT = 0.7  # of each judge: they read the same words, so together they count for less than two
 _LEAST_NOISE = 0.1  # mistakes that follow a pattern are learnt by both judges, so a low estimate is not believed
@@ -53,6 +51,12 @@ class Judge:
         sharpness = weights.sum(1) @ _SHARPNESS
         right, wrong = explanations(sharpness, expit(weights.sum(0) @ _NOISE_ODDS))
         return cls(logits * float(np.exp(sharpness)), np.mean(wrong / (right + wrong)) + 1e-9)
+
+    def completed_by(self, other: "Judge", known: np.ndarray) -> Self:
+        """This judge among the relations that the mask `known` picks, and `other` for all the rest."""
+        logits = log_softmax(other.logits, 1)
+        logits[:, known] = log_softmax(self.logits[:, known], 1) + logsumexp(logits[:, known], 1, keepdims=True)
+        return replace(self, logits=logits)
 
     def leads(self, labels: np.ndarray) -> np.ndarray:
         """Whether each label is more probable than every other relation."""
@@ -97,8 +101,9 @@ def verdicts(
     own, other = 1 - (1 - _WEIGHT) * trust, _WEIGHT * trust
 
     # It was fitted as if all relations were equally common, so their real shares come in here.
-    commonness = logit((counts + 0.5) / (counts + 0.5).sum()).astype(np.float32)
-    rivals = np.stack([np.full_like(commonness, np.log(chance_of_label(labels))), commonness])
+    chance = np.log(chance_of_label(labels))
+    commonness = np.where(counts > 0, logit(counts / (len(labels) + 1)), chance).astype(np.float32)
+    rivals = np.stack([np.full_like(commonness, chance), commonness])
     # A distant label says that the pair is related, not that this sentence says so: it is no evidence against NA.
     rivals[:, na] = max(prior, 0)
     odds = prior + own * discounted(model.evidence(labels, rivals[0]), memorised)
