@@ -117,7 +117,9 @@ def _weigh(
         True  # also the negatives that a complete record implies
     )
     own = Judge.fit(logits, labels, doubt=0.3)
-    second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5).completed_by(own, targets.any(0))
+    second = Judge.fit(held_out_logits(bags, targets)[instances], labels, doubt=0.5).completed_by(
+        own, targets.sum(0) > 0
+    )
     size = len(targets) / (len(targets) + taught.get("sentences", len(targets)))
     pairs = np.bincount(np.unique(np.column_stack([bags.bag_of[instances], labels]), axis=0)[:, 1])
     return verdicts(own, second, labels, size, pairs[labels], na)
