@@ -20,7 +20,7 @@ from hfre.models.bag.config import WORD_ENCODERS, BagRelationConfig
 from hfre.models.bag.heads import AtLeastOneHead, AttentionHead, Head, PassageHead, Reading
 from hfre.models.bag.repair_heads import AdversarialHead, DcreHead
 from hfre.models.pairs import PairModel
-from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces
+from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces, set_dropout
 from hfre.nn.devices import Precision, autocast, to_device
 from hfre.nn.segments import Segments
 from hfre.nn.sentence_encoders import ConvolutionalEncoder, MarkerEncoder, RecurrentEncoder, WordInputs
@@ -61,7 +61,7 @@ class BagRelationModel(PairModel):
         self.encoder = _encoder(config, backbone)
         self.head = HEADS[config.head](config, self.encoder.width)
         if config.encoder_dropout is not None:
-            _set_dropout(self.encoder, config.encoder_dropout)
+            set_dropout(self.encoder, config.encoder_dropout)
         self.post_init()
 
     @classmethod
@@ -225,12 +225,6 @@ class BagRelationModel(PairModel):
                 yield
         finally:
             self.train(training)
-
-
-def _set_dropout(module: nn.Module, rate: float) -> None:
-    for part in module.modules():
-        if isinstance(part, nn.Dropout):
-            part.p = rate
 
 
 def _has_dropout(module: nn.Module) -> bool:
