@@ -13,6 +13,7 @@ def align(
     facts: str,
     aliases: str | None = None,
     out: str | None = None,
+    symmetric: tuple[str, ...] = (),
     negatives: float = DEFAULT_NEGATIVES,
     seed: int = 0,
     workers: int | None = None,
@@ -32,6 +33,8 @@ def align(
         A table with the columns name and alias.
     out
         The file to write: .jsonl, .json, .csv, .tsv, .xlsx or .parquet. By default, JSON Lines to standard output.
+    symmetric
+        Relations that hold both ways round, so that their reverse is never labelled NA.
     negatives
         About how many NA triples to keep for each true one, at most.
     seed
@@ -49,6 +52,7 @@ def align(
         documents,
         facts,
         aliases=aliases,
+        symmetric=symmetric,
         negatives=negatives,
         seed=seed,
         workers=workers,

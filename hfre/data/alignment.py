@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import datasets
 
 
-DEFAULT_NEGATIVES = 2.0
+DEFAULT_NEGATIVES = 10.0
 _BATCH_CHARACTERS = 2**16
 _BATCHES_WORTH_A_POOL = 16
 _MAX_WORKERS = 8  # about as many as the reading process can feed
@@ -58,6 +58,7 @@ def aligned_records(
     facts: Source,
     *,
     aliases: Source | None = None,
+    symmetric: Collection[str] = (),
     negatives: float = DEFAULT_NEGATIVES,
     seed: int = 0,
     workers: int | None = None,
@@ -69,6 +70,7 @@ def aligned_records(
 
     Args:
         aliases: A table with the columns name and alias, or a dict of alias to name.
+        symmetric: Relations that hold both ways round, so that their reverse is never NA.
         negatives: About how many NA triples to keep for each true one, at most.
         seed: Picks the NA pairs.
         workers: How many processes match names. By default, one per core on large inputs.
@@ -80,7 +82,7 @@ def aligned_records(
         raise InputError("negatives must be 0 or more, and workers 1 or more.")
     if unmatched is not None:
         check_table_path(unmatched, overwrite)
-    labeller, coverage = Labeller(facts, aliases, seed), Coverage()
+    labeller, coverage = Labeller(facts, aliases, seed, symmetric), Coverage()
     batches = in_chunks(read_documents(documents, format=format, in_passages=True), _BATCH_CHARACTERS)
     with tempfile.TemporaryFile() as spool:
         with progress_bar("Aligning", unit=" sentences") as bar:

@@ -2,21 +2,23 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from hfre.data.facts import Fact, Name, names_in
+from hfre.errors import InputError
 from hfre.records import NA, normalise
 
 log = logging.getLogger(__name__)
 
-# A relation counts as one-way when, of at least this many entities that recur in it, few take both roles.
-_RECURRING, _IN_BOTH_ROLES = 10, 0.3
+_OFTEN, _SELDOM = 10, 0.2
 
 
 class KnowledgeBase:
     """Facts by entity. `names` holds every name and alias, with the entity as its id."""
 
-    def __init__(self, facts: Sequence[Fact], aliases: Iterable[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self, facts: Sequence[Fact], aliases: Iterable[tuple[str, str]] = (), symmetric: Collection[str] = ()
+    ) -> None:
         entities = _Entities(facts, aliases)
         self.names = entities.names
         self.facts: dict[tuple[str, str, str], Fact] = {}
@@ -28,7 +30,9 @@ class KnowledgeBase:
                 self._tails[head][tail] = (*self.relations(head, tail), fact.relation)
                 if fact.relation != NA:
                     self._heads[tail].add(head)
-        self._one_way = _one_way_relations(self.facts)
+        if unknown := symmetric and set(symmetric) - {relation for _, relation, _ in self.facts}:
+            raise InputError(f"--symmetric names {min(unknown)!r}, which no fact has. Spell it as the table does.")
+        self._one_way = _one_way_relations(self.facts) - set(symmetric)
 
     def relations(self, head: str, tail: str) -> tuple[str, ...]:
         return tails.get(tail, ()) if (tails := self._tails.get(head)) else ()
@@ -36,12 +40,12 @@ class KnowledgeBase:
     def is_unrelated(self, head: str, tail: str) -> bool:
         """Whether a pair with no fact is safe to label NA.
 
-        It is not when a chain of two facts joins it, as a town and its country are joined through a county. Nor
-        when it has a fact the other way round, unless the table shows that relation to run one way only.
+        It is not when a chain of two facts leads from head to tail, as from a town through a county to its country.
+        Nor when a relation that may be symmetric holds the other way round. Other reversed facts teach direction.
         """
         if backwards := self.relations(tail, head):
             return self._one_way.issuperset(backwards)
-        return not (self._chained(head, tail) or self._chained(tail, head))
+        return not self._chained(head, tail)
 
     def _chained(self, first: str, last: str) -> bool:
         after, before = self._tails.get(first), self._heads.get(last)
@@ -82,16 +86,8 @@ class _Entities:
             log.warning(f"{len(unknown):,} aliases are of names that no fact has, such as {unknown[0]!r}.")
 
 
-def _one_way_relations(facts: Iterable[tuple[str, str, str]]) -> set[str]:
-    """A mutual relation that is listed once per pair has its recurring entities in both roles about half the time."""
-    roles: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for head, relation, tail in facts:
-        heads, tails = roles[relation]
-        heads.append(head)
-        tails.append(tail)
-    one_way = {NA}
-    for relation, (heads, tails) in roles.items():
-        recurring = sum(count > 1 for count in Counter(heads + tails).values())
-        if recurring >= _RECURRING and len(set(heads) & set(tails)) < _IN_BOTH_ROLES * recurring:
-            one_way.add(relation)
-    return one_way
+def _one_way_relations(facts: Collection[tuple[str, str, str]]) -> set[str]:
+    """The relations that the table often lists, and seldom both ways round."""
+    listed = Counter(relation for _, relation, _ in facts)
+    mutual = Counter(relation for head, relation, tail in facts if (tail, relation, head) in facts)
+    return {NA} | {name for name, count in listed.items() if count >= _OFTEN and mutual[name] < _SELDOM * count}

@@ -3,7 +3,7 @@
 import gc
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import permutations
 from typing import Any
@@ -38,9 +38,13 @@ def _without_collection() -> Iterator[None]:
 class Labeller:
     """Labels the sentences of documents. A sentence becomes a line of JSON, which is cheap to pass and to keep."""
 
-    def __init__(self, facts: Source, aliases: Source | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, facts: Source, aliases: Source | None = None, seed: int = 0, symmetric: Collection[str] = ()
+    ) -> None:
         with _without_collection():
-            self.knowledge = KnowledgeBase(read_facts(facts), () if aliases is None else read_aliases(aliases))
+            self.knowledge = KnowledgeBase(
+                read_facts(facts), () if aliases is None else read_aliases(aliases), symmetric
+            )
             self.matcher, self._seed = NameMatcher(self.knowledge.names), seed
 
     def __call__(self, documents: list[Record]) -> tuple[bytes, Coverage]:

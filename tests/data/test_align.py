@@ -52,12 +52,21 @@ def test_an_ambiguous_name_is_labelled_only_where_a_fact_fits(caplog):
 def test_na_avoids_pairs_that_may_be_related():
     facts = [("Ida", "spouse", "Bo"), ("Lund", "in", "Skane"), ("Skane", "in", "Sweden")]
     found = facts_in(aligned(["Ida wed Bo.", "Lund is in Sweden.", "Bo saw Lund."], facts))
-    assert found == [("Ida", "spouse", "Bo"), ("Bo", "NA", "Lund"), ("Lund", "NA", "Bo")]
+    assert found == [("Ida", "spouse", "Bo"), ("Sweden", "NA", "Lund"), ("Bo", "NA", "Lund"), ("Lund", "NA", "Bo")]
 
 
 def test_the_reverse_of_a_one_way_relation_is_na():
     facts = [(f"P{n}", "born_in", f"T{n % 10}") for n in range(20)]
     assert facts_in(aligned(["P1 saw T1."], facts)) == [("P1", "born_in", "T1"), ("T1", "NA", "P1")]
+
+
+def test_the_reverse_of_a_symmetric_relation_is_not_na():
+    facts = [(f"P{n}", "spouse", f"Q{n}") for n in range(20)]
+    both_ways = facts + [(tail, relation, head) for head, relation, tail in facts[10:]]
+    assert facts_in(aligned(["P1 wed Q1."], facts, symmetric=["spouse"])) == [("P1", "spouse", "Q1")]
+    assert facts_in(aligned(["P1 wed Q1."], both_ways)) == [("P1", "spouse", "Q1")]
+    with pytest.raises(hfre.InputError, match="no fact has"):
+        aligned(["P1 wed Q1."], facts, symmetric=["spose"])
 
 
 MANY = [(f"P{n}", "knows", f"Q{n}") for n in range(300)]
