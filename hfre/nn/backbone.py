@@ -34,3 +34,16 @@ def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
 def max_pieces(config: PreTrainedConfig) -> int:
     """The longest input that is safe for the encoder, special tokens included."""
     return min(getattr(config, "max_position_embeddings", 514) - 2, 512)  # RoBERTa's positions start at 2
+
+
+def set_dropout(module: torch.nn.Module, rate: float) -> None:
+    for part in module.modules():
+        if isinstance(part, torch.nn.Dropout):
+            part.p = rate
+
+
+def freeze_below(backbone: PreTrainedModel, layer: int) -> None:
+    """Train only the encoder's layers from number `layer` up."""
+    layers = next(module for module in backbone.modules() if isinstance(module, torch.nn.ModuleList))
+    backbone.requires_grad_(False)
+    layers[layer:].requires_grad_(True)

@@ -102,16 +102,19 @@ class WordEncoder:
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self.tokenizer = tokenizer
         self._known: dict[str, tuple[list[int], int]] = {}
+        self._space = tokenizer.backend_tokenizer.token_to_id("▁")
         self._full_stop = self._tokenise(["."])[0]
-        framed = tokenizer(" .")["input_ids"]
-        opening = framed.index(self._full_stop[0])
-        self._opening, self._closing = framed[:opening], framed[opening + len(self._full_stop) :]
-        self.overhead = len(framed)
+        framed = tokenizer("a", return_special_tokens_mask=True)
+        ids, special = framed["input_ids"], framed["special_tokens_mask"]
+        self._opening, self._closing = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
+        self.overhead = len(self._opening + self._full_stop + self._closing)
         """The most pieces that `collate` adds to a run of words."""
 
     def _tokenise(self, words: list[str]) -> list[list[int]]:
         spaced = [" " + word.translate(_PLAIN_QUOTES) for word in words]
         rows = self.tokenizer(spaced, add_special_tokens=False, return_attention_mask=False)["input_ids"]
+        # SentencePiece puts a bare space before a word that never follows one. The word's vector is its first piece's.
+        rows = [row[1:] if row[:1] == [self._space] else row for row in rows]
         return [row or [self.tokenizer.unk_token_id] for row in rows]
 
     def split(self, texts: Sequence[str]) -> list[Words]:

@@ -15,6 +15,7 @@ from hfre.errors import InputError
 from hfre.evaluation.fewshot import EpisodeScorer, best_threshold, closed_scores, evaluate_fewshot, open_scores
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
+from hfre.nn.backbone import freeze_below, set_dropout
 from hfre.records import Record
 from hfre.training.episodes import EpisodeSampler
 from hfre.training.fewshot_settings import FewShotSettings
@@ -40,6 +41,11 @@ class FewShotRecipe(Recipe):
         settings.fill(learning_rate=_learning_rate(model))
         # New relations bring new words, which are better left where pre-training put them, beside the seen ones.
         model.get_input_embeddings().requires_grad_(False)
+        if settings.frozen_layers:
+            model.requires_grad_(False).head.requires_grad_(True)
+            freeze_below(model.backbone, settings.frozen_layers)
+        if settings.encoder_dropout is not None:
+            set_dropout(model.backbone, settings.encoder_dropout)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]

@@ -31,6 +31,10 @@ class FewShotSettings(Settings):
     """Examples of each relation that a training query sees."""
     augment: bool | None = None
     """Vary the sentences: other names, lists, joined sentences, names that merely meet. On for `span`."""
+    encoder_dropout: float | None = None
+    """Dropout inside the encoder, in place of its own. On a CPU, 0 saves a fifth of the time."""
+    frozen_layers: int | None = None
+    """Leave this many of the encoder's lowest layers as they are, which makes a step faster."""
     rounds: int = 6
     """How often the model is scored and saved."""
     signed: bool = False
@@ -49,7 +53,9 @@ class FewShotSettings(Settings):
             augment=self.method == "span",
             steps=None if self.epochs else 1000 if paper else 1500,
         )
-        self.require_positive("ways", "shots", "rounds")
+        self.require_positive("ways", "shots", "rounds", "frozen_layers")
+        if not 0 <= (self.encoder_dropout or 0) < 1:
+            raise InputError(f"--encoder-dropout is {self.encoder_dropout}. It must be from 0 to below 1.")
         if unknown := set(self.without) - _ABLATIONS.keys():
             raise InputError(f"--without takes {', '.join(_ABLATIONS)}, and not {unknown.pop()!r}.")
         if self.method != "mpe" and (self.without or self.signed):

@@ -87,6 +87,11 @@ def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, 
         train(out=tmp_path)
 
 
+def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
+    start = hfre.models.FewShotTripleModel.from_encoder(tiny_encoder).backbone
+    same_weights(train(frozen_layers=1, encoder_dropout=0).backbone, start)
+
+
 def test_a_loss_that_overflows_stops_the_run_and_saves_nothing(train, tmp_path):
     with pytest.raises(hfre.InputError, match=r"The loss became nan .* Lower --learning-rate"):
         train(out=tmp_path, learning_rate=1e30, rounds=1)
