@@ -24,6 +24,8 @@ NEIGHBOURS = 24
 CONTEXT = 1000
 """Characters kept on either side of a pair."""
 PAIRS_PER_BLOCK = 8192
+TAGGED_THRESHOLD = 0.5
+"""A checkpoint's threshold is chosen on the names of its training data, and far fewer of a tagger's are related."""
 
 
 class PairFinder:
@@ -45,8 +47,15 @@ class PairFinder:
         log.info("Finding names with %s. To give your own, use --entities.", self.ner)
         return NameTagger(str(self.ner), self.model.device, self.precision)
 
-    def find(self, sentences: list[Record], threshold: float, top_k: int | None = None) -> list[list[Triple]]:
-        """Each sentence's triples that score `threshold` or more, best first. A score is that sentence's own."""
+    def find(
+        self, sentences: list[Record], threshold: float, top_k: int | None = None, *, wary: bool = False
+    ) -> list[list[Triple]]:
+        """Each sentence's triples that score `threshold` or more, best first. A score is that sentence's own.
+
+        With `wary`, the sentences that go to the tagger must also reach `TAGGED_THRESHOLD`.
+        """
+        tagged = np.array([wary and self.ner is not None and not sentence.mentions for sentence in sentences])
+        thresholds = np.where(tagged, max(threshold, TAGGED_THRESHOLD), threshold)
         names = self.names(sentences)
         if crowded := sum(len(mentions) > NEIGHBOURS + 1 for mentions in names):
             log.warning("In %d sentences, names more than %d names apart were not paired.", crowded, NEIGHBOURS)
@@ -57,7 +66,8 @@ class PairFinder:
         while block := list(islice(pairs, PAIRS_PER_BLOCK)):
             instances = [_instance(sentences[index], head, tail) for index, head, tail in block]
             scores = self.model.score(instances, precision=self.precision)
-            for row, column in np.argwhere((scores >= threshold) & real).tolist():
+            passed = scores >= thresholds[[index for index, _, _ in block], None]
+            for row, column in np.argwhere(passed & real).tolist():
                 index, head, tail = block[row]
                 found[index].append(Triple(head, relations[column], tail, float(scores[row, column])))
             for index in range(block[0][0], block[-1][0] + 1):
