@@ -51,7 +51,7 @@ def extract(
     symmetric
         The relations among the examples that hold both ways.
     threshold
-        The lowest score to emit. The default is the model's own.
+        The lowest score to emit. The default is the model's own, and at least 0.5 for names from a NER model.
     top_k
         The most triples for one input.
     out

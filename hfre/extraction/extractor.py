@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -115,12 +116,14 @@ class Extractor:
 
     def stream(self, texts: Any, threshold: float | None = None, top_k: int | None = None) -> Iterator[Record]:
         """As `extract`, but reading and yielding a little at a time, so that memory does not grow with the input."""
+        options = {"wary": threshold is None} if isinstance(self.finder, PairFinder) else {}
         threshold = self.threshold if threshold is None else threshold
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is {threshold}. Scores run from 0 to 1.")
         if top_k is not None and top_k < 1:
             raise InputError(f"--top-k is {top_k}. It must be at least 1.")
-        return find_in_documents(as_documents(texts), lambda found: self.finder.find(found, threshold, top_k), top_k)
+        find = partial(self.finder.find, threshold=threshold, top_k=top_k, **options)
+        return find_in_documents(as_documents(texts), find, top_k)
 
     def classify(self, pairs: Any) -> Records:
         """For each `{"text", "head", "tail"}`, a record with one triple for every relation, best first."""

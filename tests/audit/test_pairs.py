@@ -3,7 +3,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoTokenizer, BertForTokenClassification
 
-from hfre import InputError, Mention, Record
+from hfre import Extractor, InputError, Mention, Record
 from hfre.data.bags import Instance
 from hfre.extraction import pairs
 from hfre.extraction.ner import NameTagger, tagged_names
@@ -91,6 +91,16 @@ def test_a_triples_score_is_its_own_sentences_however_the_pairs_are_batched(monk
     monkeypatch.setattr(pairs, "PAIRS_PER_BLOCK", 4)
     assert finder.find(records, 0.0, top_k=3) == [triples[:3] for triples in found]
     assert finder.find(records, 0.2) == [[triple for triple in triples if triple.score >= 0.2] for triples in found]
+
+
+def test_tagged_names_need_an_even_chance_unless_a_threshold_is_given(tiny_ner, monkeypatch):
+    model = tiny_factor_graph(relations=["NA", "left"])
+    model.config.threshold = 0.2
+    monkeypatch.setattr(model, "score", lambda pairs, precision: np.array([[0.4, 0.6], [0.7, 0.3]] * (len(pairs) // 2)))
+    marked = sentence("Tomas Lind", "left", "Vela")
+    extractor, texts = Extractor(model, ner=tiny_ner), [Record(marked.text), marked]
+    assert [len(record.triples) for record in extractor.extract(texts)] == [1, 2]
+    assert [len(record.triples) for record in extractor.extract(texts, threshold=0.2)] == [2, 2]
 
 
 def test_a_repeated_name_is_paired_once_where_it_is_closest_and_never_with_itself():
