@@ -9,6 +9,7 @@ from hfre.models.fewshot.pairs import PairEncoder
 from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Support, take
 
 _BOUNDARIES = 4  # the start and end of the head, then of the tail
+K = [0.6, 7, 5.2, 0, 4, 0.25]
 _FACETS = 4  # views of a pair, each matched on its own
 _NONE = 20.0  # about where a pair's raw score starts, so that "none" begins level with it
 
@@ -33,10 +34,10 @@ class SpanHead(nn.Module):
         self.verdict = nn.Linear(32, 1)
 
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
-        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary and facet."""
+        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary, facet and state."""
         boundaries = self._units(self.boundaries(sentences.at(pairs))).diagonal(dim1=2, dim2=3).mT
         facets = self._units(self.facets(self.pair(sentences, pairs)))
-        return torch.cat([boundaries, facets], -2).flatten(-2)
+        return torch.cat([part.flatten(-2) for part in (boundaries, facets, _states(sentences, pairs))], -1)
 
     def summarise(self, vectors: Tensor, mask: Tensor) -> Support:
         """Each relation's mean, from `vectors` [batch or 1, relations, examples, size] and their `mask`."""
@@ -51,7 +52,9 @@ class SpanHead(nn.Module):
         self, sentences: Sentences, support: Support, labels: Tensor | None = None, pairs: Tensor | None = None
     ) -> Candidates:
         """Score the given `pairs` [batch, pairs, 4], or else the most promising ones."""
-        means = support.vectors[:, :, 0].unflatten(-1, (-1, self.config.match_size))
+        learnt = (_BOUNDARIES + _FACETS) * self.config.match_size
+        means, states = support.vectors[:, :, 0].tensor_split([learnt], -1)
+        means = means.unflatten(-1, (-1, self.config.match_size))
         prototypes = F.normalize(means, dim=-1) * (6 * (4 * self.log_scales.weight).exp())
         units = self._units(self.boundaries(sentences.words))
         edges = torch.einsum("blfd,brfd->blfr", units, prototypes[:, :, :_BOUNDARIES]).float()
@@ -62,7 +65,15 @@ class SpanHead(nn.Module):
         else:
             pairs, possible = pairs.clamp(min=0), (pairs >= 0).all(-1)
         roles = _role_logits(edges, mentions, pairs)
-        logits = self._match(self.pair(sentences, pairs), roles, prototypes[:, :, _BOUNDARIES:], means, support)
+        vectors = self.pair(sentences, pairs)
+        logits = self._match(vectors, roles, prototypes[:, :, _BOUNDARIES:], means, support)
+        if self.training:
+            # Some pairs look related just for being like the training relations'. This term soaks that up, so that
+            # the matched vectors need not.
+            logits = logits + self.related(vectors).float()
+        else:
+            # The learnt vectors drop what no training relation needed. The encoder's states still hold it.
+            logits = K[0] * logits + K[1] * _state_likeness(_states(sentences, pairs), states, support.counts) - K[2]
         logits = logits.masked_fill(~possible[..., None] | (support.counts.mT == 0), IMPOSSIBLE)
         if labels is not None:
             gold = _is_gold(pairs, labels[..., 1:], labels[..., 0], logits.shape[-1]) & (logits > IMPOSSIBLE)
@@ -122,8 +133,26 @@ class SpanHead(nn.Module):
         evidence = torch.cat([facets, roles], -1)
         spread = torch.cat([means.norm(dim=-1), 1 / support.counts.clamp(min=1)], -1)
         correction = self.verdict(F.gelu(self.evidence(evidence / 6) + self.spread(2 * spread - 1)[:, None]))
-        total = facets.sum(-1) + roles.sum(-1) / 2 + 4 * correction[..., 0].float()
-        return total + self.related(vectors).float() - _NONE
+        return facets.sum(-1) + roles.sum(-1) / 2 + 4 * correction[..., 0].float() - _NONE
+
+
+def _states(sentences: Sentences, pairs: Tensor) -> Tensor:
+    """Unit vectors [batch, pairs, 4, hidden]: how each boundary's state differs from its sentence's mean."""
+    mask = sentences.mask[..., None]
+    mean = (sentences.words.detach().float() * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
+    return take(F.normalize(sentences.words.detach() - mean, dim=-1), pairs)
+
+
+def _state_likeness(states: Tensor, means: Tensor, counts: Tensor) -> Tensor:
+    """[batch, pairs, relations]: the cosine of `states` to the examples' true centre, averaged over the boundaries.
+
+    The mean of a few examples is longer than the true centre, which would favour relations with many. So the
+    centre's length comes from the cosines between different examples, drawn towards a usual value.
+    """
+    means = means.unflatten(-1, (_BOUNDARIES, -1))
+    between = counts**2 * means.square().sum(-1) - counts
+    length = ((between + K[4] * K[5]) / (counts * (counts - 1) + K[4])).clamp(min=0.05).sqrt()
+    return torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES - K[3] * length.mean(-1)[:, None]
 
 
 def _role_logits(edges: Tensor, mentions: Tensor, pairs: Tensor) -> Tensor:

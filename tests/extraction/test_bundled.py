@@ -1,0 +1,93 @@
+"""The shipped model on model-written sentences. It downloads its encoder, so it runs with HFRE_DOWNLOADS=1."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import hfre
+from hfre.data import read_records
+from hfre.models import load_model
+from hfre.models.fewshot.bundled import WEIGHTS
+
+EXAMPLES = list(read_records(Path(__file__).parents[2] / "examples/examples.csv"))
+
+
+@pytest.fixture(scope="module")
+def model():
+    if not os.environ.get("HFRE_DOWNLOADS"):
+        pytest.skip("set HFRE_DOWNLOADS=1 to let the tests download the bundled model's encoder")
+    return load_model("bundled")
+
+
+@pytest.fixture(scope="module")
+def extractor(model):
+    return hfre.Extractor.from_examples(EXAMPLES, model)
+
+
+def facts(extractor, text):
+    (record,) = extractor.extract([text])
+    assert all(text[m.start : m.end] == m.text for m in record.mentions)
+    return {(triple.head.text, triple.relation, triple.tail.text) for triple in record.triples}
+
+
+def test_the_weights_fit_in_the_package():
+    assert WEIGHTS.stat().st_size <= 20_000_000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ardent, based in Ghent.",
+        "Ardent , based in Ghent .",
+        "Ardent is based in Ghent",
+        "Ardent is based in Ghent.\n",
+    ],
+)
+def test_spacing_and_the_full_stop_change_nothing(extractor, text):
+    assert facts(extractor, text) == {("Ardent", "based_in", "Ghent")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "\n",
+        "Lotte jogged past the Ardent warehouse.",
+        "Ardent and Norvik Glass were both on the agenda.",
+        "Snow fell on Ghent.",
+    ],
+)
+def test_names_that_merely_meet_give_nothing(extractor, text):
+    assert facts(extractor, text) == set()
+
+
+@pytest.mark.parametrize("filler", ["The meeting went on for some time. ", "and so the long day wore on "])
+def test_a_fact_is_found_after_hundreds_of_words(extractor, filler):
+    assert facts(extractor, filler * 90 + "Lotte Veen works for Ardent.") == {("Lotte Veen", "works_for", "Ardent")}
+
+
+def test_triples_share_an_entity(extractor):
+    found = facts(extractor, "Ardent, which is based in Ghent, has bought Norvik Glass.")
+    assert found == {("Ardent", "based_in", "Ghent"), ("Ardent", "acquired", "Norvik Glass")}
+
+
+def test_one_example_is_enough(model):
+    extractor = hfre.Extractor.from_examples(EXAMPLES[:1], model)
+    assert facts(extractor, "Ardent acquired Norvik Glass.") == {("Ardent", "acquired", "Norvik Glass")}
+
+
+def test_two_examples_are_not_drowned_by_forty(model):
+    phrases = ["bought", "took over", "has acquired", "purchased", "agreed to buy"]
+    many = [
+        {"text": f"{head} {phrase} {tail}.", "head": head, "relation": "acquired", "tail": tail}
+        for phrase in phrases
+        for head in ("Corvex", "Sorrel Energy", "Brenholt Group", "Dunmore")
+        for tail in ("Tessel Labs", "Fenwater")
+    ]
+    few = [
+        {"text": "Corvex supplies Altamar Foods.", "head": "Corvex", "relation": "supplies", "tail": "Altamar Foods"},
+        {"text": "Dunmore sells tyres to Fenwater.", "head": "Dunmore", "relation": "supplies", "tail": "Fenwater"},
+    ]
+    extractor = hfre.Extractor.from_examples(many + few, model)
+    assert facts(extractor, "Ardent delivers sand to Norvik Glass.") == {("Ardent", "supplies", "Norvik Glass")}
