@@ -9,9 +9,9 @@ from unittest import mock
 
 from benchmarks.measure import data_folder, process, report, seconds
 from hfre.data import read_records, write_table
-from hfre.data.alignment import aligned_records
-from hfre.data.knowledge import KnowledgeBase
-from hfre.data.labelling import Labeller
+from hfre.data.alignment.align import aligned_records
+from hfre.data.alignment.knowledge import KnowledgeBase
+from hfre.data.alignment.labelling import Labeller
 from hfre.records import NA, Record, normalise
 
 

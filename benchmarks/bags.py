@@ -17,12 +17,12 @@ import torch
 import transformers
 
 from benchmarks.measure import data_folder, process, report, seconds
-from hfre.data.bag_splits import BagSplits, read_bags
+from hfre.data.bags.splits import BagSplits, read_bags
 from hfre.evaluation.bags import against_facts, evaluate_bags
 from hfre.metrics.held_out import held_out
 from hfre.models import BagRelationModel
-from hfre.training.bag_recipe import BagRecipe
-from hfre.training.bag_settings import DEFAULT_ENCODER, BagSettings
+from hfre.training.bags.recipe import BagRecipe
+from hfre.training.bags.settings import DEFAULT_ENCODER, BagSettings
 from hfre.training.loop import train
 
 GLOVE = "glove/glove.6B.50d-relativized.txt"

@@ -18,10 +18,10 @@ import transformers
 
 import hfre
 from benchmarks.measure import data_folder, report
-from hfre.data.bag_splits import read_bags
+from hfre.data.bags.splits import read_bags
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS
 from hfre.models.factor_graph.config import SUPERVISIONS
-from hfre.training.bag_settings import DEFAULT_ENCODER
+from hfre.training.bags.settings import DEFAULT_ENCODER
 
 CORPORA = {"gds": ("gds/test.tsv", "gds/dev.tsv"), "nyt": ("nyt10/train.txt", "nyt10/test.txt")}
 GLOVE = "glove/glove.6B.50d-relativized.txt"

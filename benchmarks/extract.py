@@ -11,7 +11,7 @@ import hfre
 from benchmarks.baseline import Baseline
 from benchmarks.measure import data_folder, process, report, seconds
 from hfre.data import read_records, write_records
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.extraction.documents import sentences_of
 from hfre.models import load_model
 from hfre.nn.devices import to_device

@@ -9,7 +9,7 @@ import hfre
 from benchmarks.distant import CORPORA, train
 from benchmarks.measure import data_folder, process, report, seconds
 from hfre.data import read_records, write_records
-from hfre.data.bag_splits import read_bags
+from hfre.data.bags.splits import read_bags
 
 
 def epoch_seconds(encoder, head, bags, extra=4):

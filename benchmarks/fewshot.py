@@ -5,10 +5,10 @@ import torch
 import hfre
 from benchmarks.baseline import Baseline
 from benchmarks.measure import data_folder, report, seconds
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.models import FewShotTripleModel
-from hfre.training.fewshot import FewShotRecipe
-from hfre.training.fewshot_settings import FewShotSettings
+from hfre.training.fewshot.settings import FewShotSettings
+from hfre.training.fewshot.train import FewShotRecipe
 from hfre.training.loop import train
 
 

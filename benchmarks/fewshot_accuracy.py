@@ -9,7 +9,7 @@ import cyclopts
 import hfre
 from benchmarks.measure import data_folder, report
 from hfre.data import read_records
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.models import load_model
 from hfre.models.fewshot.bundled import load_bundled
 from hfre.nn.devices import pick_device

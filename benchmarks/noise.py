@@ -21,7 +21,7 @@ from sklearn.metrics import roc_auc_score
 import hfre
 from benchmarks.distant import CORPORA, train
 from benchmarks.measure import data_folder, report
-from hfre.data.bags import Bags, Instance
+from hfre.data.bags.table import Bags, Instance
 from hfre.records import NA
 
 _NO_FACTS = [{"text": "a b", "head": "a", "relation": NA, "tail": "b"}]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measure import data_folder, process, report, seconds
 from hfre.data import load_dataset, read_records, write_records
-from hfre.data.sentences import split_sentences
+from hfre.data.spans.sentences import split_sentences
 
 COPIES = 56  # of the NYT subset: about as many rows as the whole of NYT-10
 

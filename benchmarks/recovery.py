@@ -19,7 +19,7 @@ import cyclopts
 
 from benchmarks.measure import data_folder, process, report
 from hfre.data import write_table
-from hfre.data.words import fold
+from hfre.data.spans.words import fold
 
 SENTENCES_PER_FILE = 100
 

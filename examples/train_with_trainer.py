@@ -11,7 +11,7 @@ import torch
 from transformers import Trainer, TrainingArguments, set_seed
 
 import hfre
-from hfre.data.bag_splits import BagSplits
+from hfre.data.bags.splits import BagSplits
 from hfre.files import refuse_existing
 from hfre.models import BagRelationModel
 

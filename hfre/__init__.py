@@ -16,9 +16,9 @@ _HOMES = {
     "evaluate": "hfre.evaluation.dispatch",
     "export_onnx": "hfre.extraction.onnx",
     "load_dataset": "hfre.data",
-    "train_bags": "hfre.training.bags",
+    "train_bags": "hfre.training.bags.train",
     "train_factor_graph": "hfre.training.factor_graph",
-    "train_fewshot": "hfre.training.fewshot",
+    "train_fewshot": "hfre.training.fewshot.train",
 }
 
 __all__ = ["InputError", "Mention", "Record", "Triple"]

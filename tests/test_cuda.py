@@ -4,9 +4,9 @@ import pytest
 import torch
 
 import hfre
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.nn.devices import autocast, to_device
-from hfre.training.episodes import EpisodeSampler
+from hfre.training.fewshot.sampler import EpisodeSampler
 from tests.bags.models import COMBINATIONS, tiny_bags, tiny_options
 from tests.fewshot.models import METHODS, QUICK, tiny_fewshot
 from tests.tiny import corpus

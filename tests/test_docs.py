@@ -25,7 +25,7 @@ def blocks(page):
 def test_python_blocks_run(page, tmp_path, monkeypatch, request, tiny_encoder):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("hfre.training.bag_settings.DEFAULT_ENCODER", tiny_encoder)
+    monkeypatch.setattr("hfre.training.bags.settings.DEFAULT_ENCODER", tiny_encoder)
     if not os.environ.get("HFRE_DOWNLOADS"):
         tiny = request.getfixturevalue("trained_span")
         monkeypatch.setattr("hfre.models.load_bundled", lambda: FewShotTripleModel.from_pretrained(tiny))

@@ -41,8 +41,7 @@ def build_app() -> cyclopts.App:
     for name, summary in _COMMANDS.items():
         app.command(f"hfre.cli.{name}:{name}", name=name, help=summary)
     for name, summary in _TRAIN_COMMANDS.items():
-        module = f"train_{name.replace('-', '_')}"
-        train.command(f"hfre.cli.{module}:{module}", name=name, help=summary)
+        train.command(f"hfre.cli.train:{name.replace('-', '_')}", name=name, help=summary)
     return app
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from hfre.data import write_records
-from hfre.data.alignment import DEFAULT_NEGATIVES, aligned_records
+from hfre.data.alignment.align import DEFAULT_NEGATIVES, aligned_records
 
 
 def align(

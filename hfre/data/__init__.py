@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import Any
 
-from hfre.data.alignment import align
-from hfre.data.documents import read_documents
-from hfre.data.facts import Fact, Name, read_aliases, read_entities, read_facts
+from hfre.data.alignment.align import align
 from hfre.data.formats import FORMATS
-from hfre.data.labels import read_label_map
-from hfre.data.names import NameMatcher
-from hfre.data.reading import Source, read_records
-from hfre.data.tables import write_table
-from hfre.data.writing import check_output, record_line, write_records
+from hfre.data.io.documents import read_documents
+from hfre.data.io.facts import Fact, Name, read_aliases, read_entities, read_facts
+from hfre.data.io.labels import read_label_map
+from hfre.data.io.reading import Source, read_records
+from hfre.data.io.tables import write_table
+from hfre.data.io.writing import check_output, record_line, write_records
+from hfre.data.spans.names import NameMatcher
 
 # These need `datasets`, which is slow to import.
 _HOMES = {
-    "FewShotEpisodeBuilder": "episode_builder",
-    "Nyt10Builder": "builders",
-    "load_dataset": "arrow",
+    "FewShotEpisodeBuilder": "episodes.builder",
+    "Nyt10Builder": "bags.builder",
+    "load_dataset": "io.arrow",
 }
 
 __all__ = [

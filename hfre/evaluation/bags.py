@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hfre.data.bag_splits import read_bags
-from hfre.data.bags import Bags, Instance
-from hfre.data.ragged import ranges, runs
+from hfre.data.bags.ragged import ranges, runs
+from hfre.data.bags.splits import read_bags
+from hfre.data.bags.table import Bags, Instance
 from hfre.errors import InputError
 from hfre.files import PathLike, refuse_existing
 from hfre.metrics.held_out import Ranking, at_threshold, held_out

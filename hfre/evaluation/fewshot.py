@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 
-from hfre.data.episodes import Episode, Pool
-from hfre.data.splits import read_splits
+from hfre.data.episodes.pool import Episode, Pool
+from hfre.data.episodes.splits import read_splits
 from hfre.errors import InputError
 from hfre.metrics.triples import Key, threshold_curve, triple_scores
 from hfre.models.fewshot.decoding import resolve

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from hfre.data.documents import in_chunks, read_documents
-from hfre.data.sentences import split_sentences
+from hfre.data.io.documents import in_chunks, read_documents
+from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
 from hfre.parallel import process_count, shared_map
 from hfre.records import Mention, Record, Triple

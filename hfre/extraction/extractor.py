@@ -11,18 +11,18 @@ from typing import Any, Self
 import torch
 
 from hfre.data import Source, read_records
-from hfre.data.bags import Instance
-from hfre.data.episodes import Example
-from hfre.data.facts import read_entities
-from hfre.data.names import NameMatcher
+from hfre.data.bags.table import Instance
+from hfre.data.episodes.pool import Example
+from hfre.data.io.facts import read_entities
+from hfre.data.spans.names import NameMatcher
 from hfre.errors import InputError
-from hfre.extraction import storage
 from hfre.extraction.documents import as_documents, find_in_documents, with_triples
-from hfre.extraction.examples import ExampleSet
-from hfre.extraction.fewshot import ExampleFinder
+from hfre.extraction.examples import storage
+from hfre.extraction.examples.example_set import ExampleSet
+from hfre.extraction.examples.finder import ExampleFinder
+from hfre.extraction.examples.review import Review, keys, leave_one_out
 from hfre.extraction.onnx import with_int8_backbone
 from hfre.extraction.pairs import PairFinder
-from hfre.extraction.review import Review, keys, leave_one_out
 from hfre.files import PathLike, whole_folder
 from hfre.hub import upload_folder, write_card
 from hfre.metrics.triples import triple_scores
@@ -185,7 +185,7 @@ class Extractor:
 
         `options` are those of `hfre.train_fewshot`, such as `steps` and `seed`.
         """
-        from hfre.training.fewshot import fine_tune
+        from hfre.training.fewshot.train import fine_tune
 
         known = self._examples("fine_tune")
         self.model = fine_tune(self.model, known.sentences, **options)

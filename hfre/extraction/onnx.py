@@ -6,7 +6,7 @@ import os
 import torch
 from transformers import PreTrainedModel
 
-from hfre.data.downloads import cache_folder
+from hfre.data.io.downloads import cache_folder
 from hfre.errors import InputError
 from hfre.files import PathLike, whole_file
 from hfre.models import FewShotTripleModel, HfreModel, load_model

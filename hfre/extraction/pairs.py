@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hfre.data.bags import Instance
-from hfre.data.facts import read_entities
-from hfre.data.names import NameMatcher
+from hfre.data.bags.table import Instance
+from hfre.data.io.facts import read_entities
+from hfre.data.spans.names import NameMatcher
 from hfre.extraction.ner import DEFAULT_NER, NameTagger
 from hfre.models.pairs import PairModel
 from hfre.nn.devices import Precision

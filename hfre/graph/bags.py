@@ -7,9 +7,9 @@ from itertools import permutations
 
 import numpy as np
 
-from hfre.data.bags import Instance
-from hfre.data.facts import Name
-from hfre.data.names import NameMatcher
+from hfre.data.bags.table import Instance
+from hfre.data.io.facts import Name
+from hfre.data.spans.names import NameMatcher
 from hfre.evaluation.bags import shared_score
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Fact, entities_of

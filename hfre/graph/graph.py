@@ -5,7 +5,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from hfre.data import Source, read_records
-from hfre.data.facts import read_aliases, read_facts
+from hfre.data.io.facts import read_aliases, read_facts
 from hfre.errors import InputError
 from hfre.extraction.extractor import Extractor
 from hfre.files import PathLike

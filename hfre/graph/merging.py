@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from hfre.data import facts as tables
-from hfre.data.sentences import split_sentences
+from hfre.data.io import facts as tables
+from hfre.data.spans.sentences import split_sentences
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Entity, Evidence, Fact, entities_of
 from hfre.records import NA, Mention, Record, normalise

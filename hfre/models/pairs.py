@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import hfre.data
-from hfre.data.bags import Instance
+from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.models.base import HfreModel
 from hfre.nn.devices import Precision

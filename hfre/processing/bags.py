@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
-from hfre.data.bags import Instance
-from hfre.data.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.processing.batching import length_batches, pad
 from hfre.processing.pair_tokens import PairTokens, add_markers, join_passages, tokenize_pairs

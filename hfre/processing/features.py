@@ -11,8 +11,8 @@ from zlib import crc32
 import numpy as np
 import torch
 
-from hfre.data.bags import Instance
-from hfre.data.ragged import ranges, starts_of
+from hfre.data.bags.ragged import ranges, starts_of
+from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.processing.words import WORD
 

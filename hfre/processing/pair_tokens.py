@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from hfre.data.bags import Instance
-from hfre.data.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.table import Instance
 
 CHARACTERS_PER_TOKEN = 32  # more than any text averages, so no token that fits the encoder lies further away
 WORDS_PER_CALL = 512

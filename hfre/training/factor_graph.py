@@ -8,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from hfre.data.bag_splits import BagSplits
-from hfre.data.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.splits import BagSplits
 from hfre.errors import InputError
 from hfre.evaluation.bags import development_scores, evaluate_bags
 from hfre.models.factor_graph.config import FactorGraphConfig, Supervision

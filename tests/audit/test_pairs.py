@@ -4,7 +4,7 @@ import torch
 from transformers import AutoConfig, AutoTokenizer, BertForTokenClassification
 
 from hfre import Extractor, InputError, Mention, Record
-from hfre.data.bags import Instance
+from hfre.data.bags.table import Instance
 from hfre.extraction import pairs
 from hfre.extraction.ner import NameTagger, tagged_names
 from hfre.extraction.pairs import NEIGHBOURS, PairFinder, candidate_pairs

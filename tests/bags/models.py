@@ -4,7 +4,7 @@ import random
 
 import torch
 
-from hfre.data.bags import Bags, Instance
+from hfre.data.bags.table import Bags, Instance
 from hfre.models import BagRelationModel
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS
 from tests.tiny import FIRMS, OPENINGS, PEOPLE, VERBS, corpus, sentence

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import torch
 
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags, shared_score
-from hfre.training.bags import train_bags
+from hfre.training.bags.train import train_bags
 from tests.bags.models import distant_corpus
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from hfre import InputError, Mention, Record, Triple
-from hfre.data.bag_splits import BagSplits, read_bags
-from hfre.data.bags import Bags
-from hfre.data.ragged import ranges, runs
+from hfre.data.bags.ragged import ranges, runs
+from hfre.data.bags.splits import BagSplits, read_bags
+from hfre.data.bags.table import Bags
 from tests.tiny import corpus, sentence
 
 

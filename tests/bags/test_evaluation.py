@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hfre import InputError
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags
 from hfre.metrics.held_out import held_out
 from tests.bags.models import distant_corpus, tiny_bag_model

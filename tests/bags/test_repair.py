@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from hfre.models.bag.heads import Reading
-from hfre.training.adversarial import promote
-from hfre.training.dcre import find_noise, fit_centres, match_clusters, soft_assignment, target_distribution, vote
+from hfre.training.bags.adversarial import promote
+from hfre.training.bags.dcre import find_noise, fit_centres, match_clusters, soft_assignment, target_distribution, vote
 from tests.bags.test_heads import make_head, segments
 
 

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from hfre import InputError
-from hfre.data.bags import Instance
+from hfre.data.bags.table import Instance
 from hfre.models import BagRelationModel
 from hfre.processing.pair_tokens import PairTokens, join_passages, tokenize_pairs
 from hfre.processing.vocabulary import build_vocabulary

@@ -9,11 +9,11 @@ from transformers import AutoModel, Trainer, TrainingArguments
 import hfre
 from hfre import InputError
 from hfre.data import write_records
-from hfre.data.bag_splits import BagSplits
-from hfre.data.bags import Bags
+from hfre.data.bags.splits import BagSplits
+from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags
-from hfre.training.bag_recipe import BagRecipe
-from hfre.training.bag_settings import BagSettings
+from hfre.training.bags.recipe import BagRecipe
+from hfre.training.bags.settings import BagSettings
 from hfre.training.snapshot import Snapshot
 from tests.bags.models import distant_corpus, tiny_bag_model, tiny_bags
 from tests.processes import launch_two

@@ -5,7 +5,7 @@ import pytest
 import hfre
 from hfre import Record
 from hfre.data import Fact, read_records
-from hfre.data.alignment import aligned_records
+from hfre.data.alignment.align import aligned_records
 from tests.data.samples import facts_in, save
 
 FACTS = [("Ida", "born_in", "Lund"), ("Ida", "lives_in", "Lund"), ("Bo", "works_for", "Orla Ltd")]
@@ -84,7 +84,7 @@ def test_na_pairs_are_sampled_whole_and_by_seed():
 
 
 def test_two_processes_give_the_records_of_one(monkeypatch):
-    monkeypatch.setattr("hfre.data.alignment._BATCH_CHARACTERS", 300)
+    monkeypatch.setattr("hfre.data.alignment.align._BATCH_CHARACTERS", 300)
     assert aligned(TEXTS, MANY, workers=2) == aligned(TEXTS, MANY, workers=1)
 
 

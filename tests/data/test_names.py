@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hfre.data import Name, NameMatcher
-from hfre.data.words import Folded, fold
+from hfre.data.spans.words import Folded, fold
 
 
 @pytest.mark.parametrize(

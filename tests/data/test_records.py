@@ -5,7 +5,7 @@ import pytest
 
 from hfre import InputError, Mention, Record, Triple
 from hfre.data import read_records
-from hfre.data.mentions import nearest
+from hfre.data.spans.mentions import nearest
 from tests.data.samples import facts_in, save
 
 
@@ -109,7 +109,7 @@ def test_a_hopeless_stream_is_given_up_early():
 def test_deep_nesting_and_long_lines_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="recursion limit"):
         list(read_records(save(tmp_path / "a.jsonl", '{"text": "a", "meta": ' + "[" * 10**5)))
-    monkeypatch.setattr("hfre.data.text.MAX_LINE", 100)
+    monkeypatch.setattr("hfre.data.io.text.MAX_LINE", 100)
     with pytest.raises(InputError, match="line 1: over the limit"):
         list(read_records(save(tmp_path / "a.jsonl", json.dumps({"text": "a" * 200}))))
 

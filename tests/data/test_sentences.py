@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from hfre.data.sentences import MAX_SENTENCE, split_sentences
+from hfre.data.spans.sentences import MAX_SENTENCE, split_sentences
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from hfre import InputError, Mention, Record, Triple
 from hfre.data import read_records, record_line, write_records
-from hfre.data.writing import SUFFIXES
+from hfre.data.io.writing import SUFFIXES
 from tests.data.samples import facts_in
 
 TEXT = "=SUM(A1) pays '@Bo\r\n\x0b_x000A_ \u2028"

@@ -127,7 +127,7 @@ def test_an_extractor_reloads_to_the_same_results_without_encoding_its_examples(
     extractor = make([*corpus(5, RELATIONS), {"text": "Noor left Vela .", "triples": []}], symmetric=["funds"])
     extractor.threshold, texts = 0.2, [record.text for record in corpus(2, seed=7)]
     extractor.save_pretrained(tmp_path)
-    monkeypatch.delattr("hfre.extraction.examples.ExampleSet.describe")
+    monkeypatch.delattr("hfre.extraction.examples.example_set.ExampleSet.describe")
     loaded = hfre.Extractor.from_pretrained(tmp_path, precision="fp32")
     assert loaded.extract(texts) == extractor.extract(texts) and (loaded.threshold, loaded.symmetric) == (
         0.2,

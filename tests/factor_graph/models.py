@@ -1,6 +1,6 @@
 import torch
 
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.models.factor_graph.model import FactorGraphModel
 from hfre.processing.features import Features
 from tests.tiny import VERBS, corpus

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hfre import InputError
-from hfre.data.bags import Instance
+from hfre.data.bags.table import Instance
 from hfre.processing.features import Features, feature_names
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import hfre
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags
 from hfre.models import load_model
 from hfre.models.factor_graph.config import SUPERVISIONS

@@ -4,9 +4,10 @@ import random
 import pytest
 
 import hfre
-from hfre.data import FewShotEpisodeBuilder, augment, write_records
-from hfre.data.episodes import Pool
-from hfre.training.episodes import EpisodeSampler
+from hfre.data import FewShotEpisodeBuilder, write_records
+from hfre.data.episodes import augment
+from hfre.data.episodes.pool import Pool
+from hfre.training.fewshot.sampler import EpisodeSampler
 from tests.fewshot.models import tiny_fewshot
 from tests.tiny import VERBS, corpus
 

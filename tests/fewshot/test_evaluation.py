@@ -6,7 +6,7 @@ import pytest
 
 import hfre
 from hfre.data import write_records
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.evaluation.fewshot import EpisodeScorer
 from hfre.metrics.triples import threshold_curve, triple_scores
 from hfre.models.fewshot.inference import Runner

@@ -5,14 +5,14 @@ import pytest
 import torch
 
 import hfre
-from hfre.data.episodes import Pool
+from hfre.data.episodes.pool import Pool
 from hfre.models import FewShotTripleConfig
 from hfre.models.fewshot.bundled import load_bundled, pack
 from hfre.models.fewshot.decoding import resolve
 from hfre.models.fewshot.inference import Found, Runner
 from hfre.models.fewshot.mpe import MpeHead
 from hfre.models.fewshot.tensors import Sentences, Support
-from hfre.training.episodes import EpisodeSampler
+from hfre.training.fewshot.sampler import EpisodeSampler
 from tests.fewshot.models import tiny_fewshot
 from tests.tiny import corpus
 

@@ -9,7 +9,7 @@ from rdflib import RDF, RDFS
 
 from hfre import Graph, InputError
 from hfre.data import write_records
-from hfre.data.facts import read_facts
+from hfre.data.io.facts import read_facts
 from tests.graph import awkward
 from tests.tiny import corpus, sentence
 

@@ -6,7 +6,7 @@ import pytest
 
 import hfre
 from hfre import Graph, Mention, Record, Triple
-from hfre.data.bags import Instance
+from hfre.data.bags.table import Instance
 from hfre.models import FewShotTripleModel
 from hfre.records import Records
 from tests.bags.models import tiny_bag_model

@@ -6,7 +6,7 @@ import pytest
 from accelerate.commands.config.config_args import load_config_from_file
 
 from hfre.data import write_records
-from hfre.data.downloads import is_named
+from hfre.data.io.downloads import is_named
 from tests.tiny import VERBS, corpus
 
 RECIPES = Path(__file__).parents[2] / "recipes"

@@ -10,11 +10,11 @@ import torch
 import hfre
 import hfre.extraction.documents
 from hfre.cli import main
-from hfre.training import fewshot
+from hfre.cli import train as commands
 
 if __name__ == "__main__":
     folder, encoder = Path(sys.argv[1]), sys.argv[2]
-    data, train, seen = str(folder / "data.jsonl"), fewshot.train_fewshot, {}
+    data, train, seen = str(folder / "data.jsonl"), commands.train_fewshot, {}
 
     def train_and_note(*arguments, **options):
         model = train(*arguments, **options)
@@ -24,7 +24,7 @@ if __name__ == "__main__":
         }
         return model
 
-    fewshot.train_fewshot = train_and_note
+    commands.train_fewshot = train_and_note
     for method in ("span", "mpe"):
         options = f"--method {method} --steps 3 --rounds 1 --accumulation 2 --ways 3"
         sys.argv[1:] = ["--train", data, "--encoder", encoder, "--out", str(folder / method), *options.split()]

@@ -4,10 +4,10 @@ import re
 from itertools import combinations
 from pathlib import Path
 
-from hfre.data.mentions import at_characters, linked, mismatch
-from hfre.data.tally import BadRow, Rows, Tally
-from hfre.data.text import numbered_lines, read_text
-from hfre.data.words import fold
+from hfre.data.io.tally import BadRow, Rows, Tally
+from hfre.data.io.text import numbered_lines, read_text
+from hfre.data.spans.mentions import at_characters, linked, mismatch
+from hfre.data.spans.words import fold
 from hfre.records import Mention, Record
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import by_names, checked_text, label, relation_name
-from hfre.data.tally import Tally
+from hfre.data.io.tally import Tally
+from hfre.data.spans.mentions import by_names, checked_text, label, relation_name
 from hfre.records import Record, Triple
 
 

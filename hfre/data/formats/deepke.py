@@ -3,9 +3,9 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
-from hfre.data.mentions import at_characters, checked_text, occurrences, relation_name, whole_number
-from hfre.data.tables import Columns
-from hfre.data.tally import Tally
+from hfre.data.io.tables import Columns
+from hfre.data.io.tally import Tally
+from hfre.data.spans.mentions import at_characters, checked_text, occurrences, relation_name, whole_number
 from hfre.records import Mention, Record, Triple
 
 COLUMNS: Columns = {"head_offset": (), "tail_offset": ()}

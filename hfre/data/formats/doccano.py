@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import at_characters, checked_text, label, linked, whole_number
-from hfre.data.tally import Tally
+from hfre.data.io.tally import Tally
+from hfre.data.spans.mentions import at_characters, checked_text, label, linked, whole_number
 from hfre.records import Record
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import Tokens, relation_name
-from hfre.data.tally import BadRow, Rows, Tally
+from hfre.data.io.tally import BadRow, Rows, Tally
+from hfre.data.spans.mentions import Tokens, relation_name
 from hfre.records import Record, Triple
 
 

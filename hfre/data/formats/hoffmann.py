@@ -3,9 +3,9 @@
 import csv
 import re
 
-from hfre.data.mentions import at_characters, by_names, relation_name
-from hfre.data.tally import BadRow, Tally
-from hfre.data.text import numbered_lines
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.io.text import numbered_lines
+from hfre.data.spans.mentions import at_characters, by_names, relation_name
 from hfre.records import Record, Triple
 
 rows = numbered_lines

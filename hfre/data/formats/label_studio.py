@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import at_characters, at_utf16, checked_text, label, linked
-from hfre.data.tally import BadRow, Tally
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.spans.mentions import at_characters, at_utf16, checked_text, label, linked
 from hfre.records import Record
 
 

@@ -2,9 +2,9 @@
 
 import re
 
-from hfre.data.mentions import by_names, relation_name
-from hfre.data.tally import BadRow, Tally
-from hfre.data.text import numbered_lines
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.io.text import numbered_lines
+from hfre.data.spans.mentions import by_names, relation_name
 from hfre.records import Record, Triple
 
 _END = "###END###"

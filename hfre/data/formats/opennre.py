@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import Tokens, at_characters, checked_text, label, mismatch, relation_name
-from hfre.data.tally import BadRow, Tally
-from hfre.data.words import fold
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.spans.mentions import Tokens, at_characters, checked_text, label, mismatch, relation_name
+from hfre.data.spans.words import fold
 from hfre.records import Mention, Record, Triple
 
 _NO_RELATION = ("Other", "unknown")

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from hfre.data.mentions import (
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.spans.mentions import (
     Span,
     at_characters,
     checked_text,
@@ -16,8 +17,7 @@ from hfre.data.mentions import (
     shown,
     whole_number,
 )
-from hfre.data.tally import BadRow, Tally
-from hfre.data.words import fold
+from hfre.data.spans.words import fold
 from hfre.records import Mention, Record, Triple
 
 _FIELDS = frozenset({"id", "text", "triples", "complete", "entities", "source", "meta"})

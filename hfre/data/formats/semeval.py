@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from hfre.data.mentions import at_characters, relation_name
-from hfre.data.tally import BadRow, Rows, Tally
-from hfre.data.text import numbered_lines
+from hfre.data.io.tally import BadRow, Rows, Tally
+from hfre.data.io.text import numbered_lines
+from hfre.data.spans.mentions import at_characters, relation_name
 from hfre.records import Mention, Record, Triple
 
 _SENTENCE = re.compile(r'\s*(\d+)\s+"(.*)"\s*$')

@@ -7,9 +7,9 @@ from typing import Any
 import jiter
 
 from hfre.data.formats import records
-from hfre.data.mentions import label, relation_name
-from hfre.data.tables import TRIPLE_COLUMNS, Columns, name_columns
-from hfre.data.tally import Tally
+from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, name_columns
+from hfre.data.io.tally import Tally
+from hfre.data.spans.mentions import label, relation_name
 from hfre.records import NA, Record
 
 TEXT_COLUMNS: Columns = {"text": ("sentence", "document", "content", "example"), "id": (), "source": (), "meta": ()}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from typing import Any
 
-from hfre.data.mentions import Tokens, label, relation_name, whole_number
-from hfre.data.tally import Tally
+from hfre.data.io.tally import Tally
+from hfre.data.spans.mentions import Tokens, label, relation_name, whole_number
 from hfre.records import Record, Triple
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from hfre.data.mentions import Tokens
-from hfre.data.tally import Rows, Tally
-from hfre.data.text import numbered_lines, read_text
+from hfre.data.io.tally import Rows, Tally
+from hfre.data.io.text import numbered_lines, read_text
+from hfre.data.spans.mentions import Tokens
 from hfre.errors import InputError
 from hfre.records import NA, Record, Triple
 

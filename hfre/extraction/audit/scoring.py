@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hfre.data import Source, check_output, read_records, write_records
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.errors import InputError
 from hfre.evaluation.bags import shared_score
 from hfre.extraction.audit.result import Audit

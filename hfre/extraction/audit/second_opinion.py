@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hfre.data.bags import Bags
+from hfre.data.bags.table import Bags
 from hfre.parallel import shared_map
 from hfre.processing.features import Features
 

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
-from hfre.data.bags import Instance
-from hfre.data.ragged import runs
+from hfre.data.bags.ragged import runs
+from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.models.bag.config import WORD_ENCODERS, BagRelationConfig

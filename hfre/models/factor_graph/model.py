@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.utils import ModelOutput
 
-from hfre.data.bags import Instance
-from hfre.data.ragged import owners, runs, starts_of
+from hfre.data.bags.ragged import owners, runs, starts_of
+from hfre.data.bags.table import Instance
 from hfre.models.factor_graph.config import SUPERVISIONS, FactorGraphConfig
 from hfre.models.pairs import PairModel
 from hfre.nn.devices import Precision, to_device

@@ -152,7 +152,10 @@ def _state_likeness(states: Tensor, means: Tensor, counts: Tensor) -> Tensor:
     means = means.unflatten(-1, (_BOUNDARIES, -1))
     between = counts**2 * means.square().sum(-1) - counts
     length = ((between + K[4] * K[5]) / (counts * (counts - 1) + K[4])).clamp(min=0.05).sqrt()
-    return torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES - K[3] * length.mean(-1)[:, None]
+    return (
+        torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES
+        - K[3] * length.mean(-1)[:, None]
+    )
 
 
 def _role_logits(edges: Tensor, mentions: Tensor, pairs: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Labelling text from a table of facts."""

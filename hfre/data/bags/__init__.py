@@ -1,0 +1,1 @@
+"""Records grouped by pair of entities, for distant supervision."""

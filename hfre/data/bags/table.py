@@ -1,0 +1,155 @@
+"""Records regrouped by ordered pair of entities, as distant supervision needs them."""
+
+import logging
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hfre.data.bags.ragged import owners, ranges, starts_of
+from hfre.records import NA, Mention, Record
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[str, str]
+
+
+class Instance(NamedTuple):
+    """A text with one head and one tail in it. Offsets count characters; `meta` is the record's."""
+
+    text: str
+    head_start: int
+    head_end: int
+    tail_start: int
+    tail_end: int
+    head_type: str | None = None
+    tail_type: str | None = None
+    meta: Any = None
+
+    @classmethod
+    def of(cls, record: Record, head: Mention, tail: Mention) -> Self:
+        return cls(record.text, head.start, head.end, tail.start, tail.end, head.type, tail.type, record.meta)
+
+
+@dataclass
+class Bags:
+    """Each bag is all the distinct instances of one ordered pair, with every relation that any of them is given."""
+
+    instances: list[Instance]
+    """Bag after bag."""
+    sizes: np.ndarray
+    """[bags]: how many instances each bag has."""
+    pairs: list[Pair]
+    relations: list[str]
+    """The columns of `labels`. NA is always among them."""
+    labels: np.ndarray
+    """[bags, relations], boolean. NA is true exactly where no other is."""
+    links: np.ndarray
+    """[triples, 3]: a record's place in the input, a triple's place in that record, and the instance that it became."""
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, bag: int) -> dict[str, Any]:
+        """One bag as a model's collator takes it, so that `transformers.Trainer` can use this as its dataset."""
+        labels = [self.relations[column] for column in np.flatnonzero(self.labels[bag])]
+        return {"instances": self.instances[self.starts[bag] : self.starts[bag] + self.sizes[bag]], "labels": labels}
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """[bags]: each bag's first instance."""
+        return starts_of(self.sizes)
+
+    @property
+    def bag_of(self) -> np.ndarray:
+        """[instances]: the bag of each instance."""
+        return owners(self.sizes)
+
+    @property
+    def facts(self) -> np.ndarray:
+        """`labels` with the NA column cleared."""
+        return self.labels & (np.array(self.relations) != NA)
+
+    @classmethod
+    def from_records(cls, records: Iterable[Record]) -> Self:
+        """Group the labelled pairs of `records`, and report what was merged or left out."""
+        instances: list[Instance] = []
+        bag_numbers: dict[Pair, int] = {}
+        instance_numbers: dict[tuple[Any, ...], int] = {}
+        columns, counts = {NA: 0}, Counter[str]()
+        bag_of, table = array("q"), array("q")
+        for position, record in enumerate(records):
+            before = len(table)
+            for place, head, relation, tail in _labelled_pairs(record):
+                bag = bag_numbers.setdefault((head.entity, tail.entity), len(bag_numbers))
+                instance = Instance.of(record, head, tail)
+                number = instance_numbers.setdefault((bag, *instance[:5]), len(instances))
+                if number == len(instances):
+                    instances.append(instance)
+                    bag_of.append(bag)
+                table.extend((position, place, number, bag, columns.setdefault(relation, len(columns))))
+            counts["unused"] += len(table) == before
+
+        rows = np.array(table).reshape(-1, 5)
+        labels = np.zeros((len(bag_numbers), len(columns)), bool)
+        labels[rows[:, 3], rows[:, 4]] = True
+        related = labels[:, 1:].any(1)
+        counts["overruled"], counts["repeated"] = int((related & labels[:, 0]).sum()), len(rows) - len(instances)
+        labels[:, 0] = ~related
+        for name, count in (+counts).items():
+            log.warning(_REPORTS[name], count)
+
+        order = np.argsort(bag_of, kind="stable")
+        links = rows[rows[:, 1] >= 0, :3]
+        links[:, 2] = np.argsort(order)[links[:, 2]]
+        sizes = np.bincount(bag_of, minlength=len(bag_numbers))
+        bags = cls([instances[i] for i in order.tolist()], sizes, list(bag_numbers), list(columns), labels, links)
+        return bags.with_relations([NA])
+
+    def with_relations(self, first: Sequence[str]) -> Self:
+        """The same bags, with the columns `first` and then, by name, any other relation that they hold."""
+        held = {name: column for name, column in zip(self.relations, self.labels.T, strict=True) if column.any()}
+        relations = [*first, *sorted({NA, *held} - set(first))]
+        labels = np.stack([held.get(name, np.zeros(len(self), bool)) for name in relations], axis=1)
+        return replace(self, relations=relations, labels=labels)
+
+    def select(self, chosen: np.ndarray) -> Self:
+        """The bags that a boolean mask, or an array of distinct indices, picks."""
+        chosen = np.arange(len(self))[chosen]
+        kept = ranges(self.starts[chosen], self.sizes[chosen])
+        renumbered = np.full(len(self.instances), -1)
+        renumbered[kept] = np.arange(len(kept))
+        links = np.column_stack([self.links[:, :2], renumbered[self.links[:, 2]]])
+        return replace(
+            self,
+            instances=[self.instances[i] for i in kept.tolist()],
+            sizes=self.sizes[chosen],
+            pairs=[self.pairs[i] for i in chosen.tolist()],
+            labels=self.labels[chosen],
+            links=links[links[:, 2] >= 0],
+        )
+
+
+_REPORTS = {
+    "unused": "%d records label no pair of entities, and were left out.",
+    "repeated": "%d rows repeat a sentence and its pair. Each was merged with the first, keeping both labels.",
+    "overruled": "%d pairs are labelled both NA and with a relation. The relation was kept.",
+}
+
+
+def _labelled_pairs(record: Record) -> Iterator[tuple[int, Mention, str, Mention]]:
+    """Each triple with its place in the record, then the negatives that a complete record implies, at place -1."""
+    triples = record.triples or ()
+    for place, triple in enumerate(triples):
+        yield place, triple.head, triple.relation, triple.tail
+    if record.complete:
+        listed = {(triple.head.entity, triple.tail.entity) for triple in triples}
+        named = [(mention.entity, mention) for mention in record.mentions]
+        for (head_entity, head), (tail_entity, tail) in permutations(named, 2):
+            if head_entity != tail_entity and (head_entity, tail_entity) not in listed:
+                yield -1, head, NA, tail

@@ -1,0 +1,1 @@
+"""Records grouped by relation, for few-shot learning."""

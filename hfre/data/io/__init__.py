@@ -1,0 +1,1 @@
+"""Files in and out: text, tables, documents, Arrow and downloads."""

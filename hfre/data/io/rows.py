@@ -1,0 +1,89 @@
+"""The containers that hold keyed rows: JSON, JSON Lines, Parquet, and objects in memory."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from hfre.data.formats import fewrel
+from hfre.data.io.tables import is_workbook
+from hfre.data.io.tally import Rows
+from hfre.data.io.text import foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
+from hfre.errors import InputError
+
+_BATCH = 1000
+_JSON_START = re.compile(r'(\[\s*)?\{\s*"|\[\s*\]\s*$')
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(4) == b"PAR1"
+
+
+def has_rows(path: Path) -> bool:
+    """Whether the content, whatever the file is called, is JSON objects, Parquet or a workbook."""
+    return is_parquet(path) or is_workbook(path) or bool(_JSON_START.match(read_start(path)))
+
+
+def file_rows(path: Path) -> tuple[Rows, str] | None:
+    """The rows of a JSON, JSON Lines or Parquet file, and what they are numbered by. None for any other file."""
+    if is_parquet(path):
+        return _parquet_rows(path), "row"
+    if is_workbook(path):
+        return None
+    start, suffixes = read_start(path), {suffix.lower() for suffix in path.suffixes}
+    if not (suffixes & {".json", ".jsonl", ".ndjson"} or _JSON_START.match(start)):
+        return None
+    spread_over_lines = re.match(r"\{\s*\n|\[\s*[\n{]", start)
+    if not start or (not spread_over_lines and (".jsonl" in suffixes or _has_object_lines(path))):
+        return json_lines(path), "line"
+    document = read_json(path)
+    return memory_rows(document if isinstance(document, list | dict) else [document]), "row"
+
+
+def _has_object_lines(path: Path) -> bool:
+    lines = [line for _, line in islice(numbered_lines(path), 2)]
+    return len(lines) == 2 and any(isinstance(json_line(line), dict) for line in lines)
+
+
+def _parquet_rows(path: Path) -> Rows:
+    import pyarrow.parquet
+
+    with foreign_file(path, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
+        yield from enumerate(_arrow_rows(file.iter_batches(_BATCH)), 1)
+
+
+def _arrow_rows(batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    """Plain rows, with class labels as their names and JSON columns decoded."""
+    for batch in batches:
+        features = (
+            json.loads((batch.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+        )
+        classes = {
+            key: kind["names"]
+            for key, kind in features.items()
+            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+        }
+        encoded = [field.name for field in batch.schema if getattr(field.type, "extension_name", "") == "arrow.json"]
+        for row in batch.to_pylist():
+            for key, names in classes.items():
+                if row.get(key) is not None:
+                    row[key] = names[row[key]] if row[key] >= 0 else None
+            for key in encoded:
+                row[key] = row[key] and json.loads(row[key])
+            yield row
+
+
+def memory_rows(source: Any) -> Rows:
+    """The rows of a Dataset, a data frame, a mapping in FewRel's layout, one row, or any iterable of rows."""
+    if isinstance(source, Mapping):
+        if any(hasattr(part, "features") for part in source.values()):
+            raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
+        return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
+    if hasattr(source, "with_format") and source.features:
+        source = _arrow_rows(source.with_format("arrow").iter(_BATCH))
+    elif hasattr(source, "itertuples"):
+        source = source.to_dict("records")
+    return enumerate(source, 1)

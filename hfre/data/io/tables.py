@@ -1,0 +1,242 @@
+"""CSV, TSV and XLSX as people save them. Every cell is text."""
+
+import csv
+import datetime
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from hfre.data.io.tally import BadRow
+from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
+from hfre.errors import InputError
+from hfre.files import PathLike, refuse_existing, whole_file
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+MAX_CELL = 32_767
+"""Characters in a spreadsheet's cell."""
+
+Columns = Mapping[str, Sequence[str]]
+"""Each column that a reader knows, with the other headers that mean it."""
+TRIPLE_COLUMNS: Columns = {
+    "head": ("subject", "subj", "head_entity", "head_name", "head_text", "entity1", "entity_1", "e1"),
+    "relation": ("predicate", "rel", "relationship", "relation_type", "property", "label"),
+    "tail": ("object", "obj", "tail_entity", "tail_name", "tail_text", "entity2", "entity_2", "e2"),
+    **{
+        f"{role}_{part}": (f"{other}_{part}",)
+        for role, other in [("head", "subject"), ("tail", "object")]
+        for part in ("id", "type")
+    },
+}
+
+_MAX_SHEET_ROWS = 2**20
+_HEADER_SEARCH = 50  # rows that may stand above the header
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_Cells = Iterator[tuple[int, list[str]]]
+
+
+def is_workbook(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(4) == b"PK\x03\x04"
+
+
+@lru_cache(maxsize=1024)
+def _spelling(header: str) -> str:
+    return re.sub(r"[\s\-]+", "_", header.strip().strip("\ufeff:").lower())
+
+
+def name_columns(header: Sequence[str], columns: Columns) -> list[str]:
+    """The header with known columns under their own names, and the others as they were written."""
+    spellings, names = [_spelling(cell[:100]) for cell in header], [cell.strip() for cell in header]
+    for column, others in columns.items():
+        if found := next((name for name in (column, *others) if name in spellings), None):
+            names = [column if spelling == found else name for spelling, name in zip(spellings, names, strict=True)]
+    return names
+
+
+def _best_header(rows: Iterable[tuple[int, list[str]]], columns: Columns) -> tuple[int, int, list[str]]:
+    """Among the first rows, the one naming most columns: how many it names, its number, and its names."""
+    named = ((number, name_columns(cells, columns)) for number, cells in islice(rows, _HEADER_SEARCH))
+    scored = ((len(columns.keys() & names), number, names) for number, names in named)
+    return max(scored, key=lambda found: found[0], default=(0, 0, []))
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, str):
+        return re.sub(r"_x(?![Dd][89A-Fa-f])([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), value)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if type(value) in (int, float):
+        digits = str(value).removesuffix(".0")
+        return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
+    return "" if value is None else str(value)
+
+
+def _sheet_cells(sheet: Any, path: Path) -> _Cells:
+    with foreign_file(path, "an XLSX workbook"):
+        sheet.reset_dimensions()  # the stated size is often wrong
+        for number, row in enumerate(islice(sheet.iter_rows(), _MAX_SHEET_ROWS), 1):
+            yield number, [_cell_text(cell) for cell in row]
+
+
+def _csv_cells(path: Path, **dialect: Any) -> _Cells:
+    csv.field_size_limit(MAX_LINE)
+    with open_text(path, newline="") as stream:
+        reader, number = csv.reader(bounded_lines(stream, path), strict=True, **dialect), 1
+        try:
+            for cells in reader:
+                yield number, [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {number}: a quote is unclosed or misplaced ({error}). "
+                "Put the whole cell in quotes, and double the quotes inside it."
+            ) from None
+
+
+def _quotes_balance(path: Path) -> bool:
+    try:
+        return all(_csv_cells(path, delimiter="\t"))
+    except InputError:
+        return False
+
+
+class Table:
+    """A table whose separator and header row are those under which most of `columns` appear.
+
+    `header` is empty when none appears. Iterating gives each row's number and its cells by column.
+    """
+
+    def __init__(self, path: Path, columns: Columns) -> None:
+        self.path, self.unit = path, "row" if is_workbook(path) else "line"
+        self._separator = ","
+        found, self.header_row, header = self._open_workbook(columns) if self.unit == "row" else self._open_csv(columns)
+        self.header = header if found else []
+        if twice := next((name for name in columns if self.header.count(name) > 1), None):
+            raise InputError(f"{path}, {self.unit} {self.header_row}: two columns are called {twice}. Rename one.")
+
+    def _open_workbook(self, columns: Columns) -> tuple[int, int, list[str]]:
+        import openpyxl
+
+        with foreign_file(self.path, "an XLSX workbook"):
+            book = openpyxl.load_workbook(io.BytesIO(self.path.read_bytes()), read_only=True, data_only=True)
+            headers = [(_best_header(_sheet_cells(sheet, self.path), columns), sheet) for sheet in book.worksheets]
+            best, self._sheet = max(headers, key=lambda pair: pair[0][0])
+        if best[0] and len(alike := [sheet.title for header, sheet in headers if header[0] == best[0]]) > 1:
+            raise InputError(f"{self.path}: the sheets {', '.join(alike)} all fit. Save one sheet to a file.")
+        return best
+
+    def _open_csv(self, columns: Columns) -> tuple[int, int, list[str]]:
+        with open_text(self.path) as stream:
+            lines = [line[:10_000] for line in islice(bounded_lines(stream, self.path), _HEADER_SEARCH)]
+        headers = {
+            separator: _best_header(
+                enumerate((next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines), 1),
+                columns,
+            )
+            for separator in ("\t,;|" if ".tsv" in self.path.suffixes else ",\t;|")
+        }
+        self._separator = max(headers, key=lambda separator: (headers[separator][0], -headers[separator][1]))
+        _, number, _ = best = headers[self._separator]
+        self._spaced = bool(lines) and f"{self._separator} " in lines[number - 1]
+        return best
+
+    def require(self, *names: str) -> None:
+        if missing := [name for name in names if name not in self.header]:
+            found = f" (it has {', '.join(filter(None, self.header))[:200]})" if self.header else ""
+            raise InputError(
+                f"{self.path} has no column called {' or '.join(missing)}{found}. "
+                f"Start it with the header {','.join(names)}."
+            )
+
+    def single_column(self) -> Iterator[str]:
+        """The filled cells of a list that has no header. In a text file a comma is part of the cell."""
+        if self.unit == "line" and self.path.suffix.lower() != ".csv":
+            return (line.strip() for _, line in numbered_lines(self.path))
+        rows = _sheet_cells(self._sheet, self.path) if self.unit == "row" else _csv_cells(self.path)
+        return filter(None, (",".join(filter(None, cells)).strip() for _, cells in rows))
+
+    def cells(self) -> _Cells:
+        """Every row, the header and those above it too."""
+        if self.unit == "row":
+            return _sheet_cells(self._sheet, self.path)
+        if self._separator == "\t":  # scripts write tabs with no quoting at all
+            quoting = csv.QUOTE_MINIMAL if _quotes_balance(self.path) else csv.QUOTE_NONE
+            return _csv_cells(self.path, delimiter="\t", quoting=quoting)
+        return _csv_cells(self.path, delimiter=self._separator, skipinitialspace=self._spaced)
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        header, width = self.header, len(self.header)
+        first = header[0].lower() if header else ""
+        for number, cells in self.cells():
+            if number <= self.header_row or "".join(cells).strip() in ("", FENCE):
+                continue
+            if len(cells) != width:
+                if width == 1 and self.unit == "line":
+                    cells = [self._separator.join(cells)]
+                elif self.unit == "line" and "".join(cells[width:]).strip():
+                    yield (
+                        number,
+                        BadRow(f"{len(cells)} cells under {width} columns. Quote cells that hold {self._separator!r}."),
+                    )
+                    continue
+                cells += [""] * (width - len(cells))
+            if (
+                width > 1
+                and cells[0].lower() == first
+                and [cell.lower() for cell in cells] == [name.lower() for name in header]
+            ):
+                continue  # the header again, where two files were joined
+            yield number, dict(zip(header, cells, strict=False))
+
+
+def check_table_path(path: PathLike, overwrite: bool) -> None:
+    if Path(path).suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(TABLE_SUFFIXES)}.")
+    refuse_existing(path, overwrite)
+
+
+def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]], overwrite: bool = False) -> None:
+    """Write CSV, TSV or XLSX by the suffix, whole or not at all. Text that looks like a formula stays text."""
+    suffix = Path(path).suffix.lower()
+    with whole_file(path, overwrite) as partial:
+        if suffix == ".xlsx":
+            _write_workbook(partial, chain([header], rows))
+            return
+        with partial.open("w", encoding="utf-8-sig", newline="") as stream:  # without the mark Excel misreads UTF-8
+            writer = csv.writer(stream, delimiter="\t" if suffix == ".tsv" else ",")
+            writer.writerows(map(_defused, row) for row in chain([header], rows))
+
+
+def _defused(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        value = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+        if len(value) > MAX_CELL:
+            raise InputError(f"{path.name}: a cell is over XLSX's limit of {MAX_CELL:,} characters. Write .jsonl.")
+        text = WriteOnlyCell(sheet, value)
+        text.data_type = "s"
+        return text
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    try:
+        for number, row in enumerate(rows):
+            if number == _MAX_SHEET_ROWS:
+                raise InputError(f"{path.name}: over XLSX's limit of {_MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl.")
+            sheet.append([cell(value) for value in row])
+    finally:
+        book.save(path)  # also removes the library's own temporary file

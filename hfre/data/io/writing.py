@@ -1,0 +1,112 @@
+"""Writing records, in the format that the file's suffix names."""
+
+import io
+import json
+import logging
+import sys
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hfre.data.io.tables import MAX_CELL, TABLE_SUFFIXES, write_table
+from hfre.data.spans.sentences import split_sentences
+from hfre.errors import InputError
+from hfre.files import PathLike, refuse_existing, whole_file
+from hfre.records import Record, Triple
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = (".jsonl", ".json", *TABLE_SUFFIXES, ".parquet")
+_HEADER = (
+    *("id", "text", "head", "relation", "tail", "score", "head_start", "head_end", "tail_start", "tail_end"),
+    *("head_id", "tail_id", "head_type", "tail_type", "noisy", "suggested", "complete", "source", "meta"),
+)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy values and dates in `meta`, as JSON can hold them."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+to_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+# JSON allows these raw, but many tools take them for line ends.
+_LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
+
+
+def record_line(record: Record) -> str:
+    """One record as a line of JSON Lines, with its line end."""
+    line = to_json(record.to_dict())
+    for character, escaped in _LINE_BREAKS.items():
+        line = line.replace(character, escaped)
+    return line + "\n"
+
+
+def check_output(out: PathLike | None, overwrite: bool = False) -> None:
+    """Raise now if `write_records` would refuse this path, before any long work."""
+    if out is not None and str(out) != "-":
+        if Path(out).suffix.lower() not in SUFFIXES:
+            raise InputError(f"{out}: the suffix picks the format. End the name with {', '.join(SUFFIXES)}.")
+        refuse_existing(out, overwrite)
+
+
+def write_records(records: Iterable[Record], out: PathLike | None = None, *, overwrite: bool = False) -> None:
+    """Stream records to a file, which appears only once it is whole, or as JSON Lines to standard output."""
+    check_output(out, overwrite)
+    if out is None or str(out) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        for record in records:
+            sys.stdout.write(record_line(record))
+            sys.stdout.flush()
+        return
+    suffix = Path(out).suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        write_table(out, _HEADER, (row for record in records for row in _table_rows(record)), overwrite)
+        return
+    with whole_file(out, overwrite) as partial:
+        if suffix == ".parquet":
+            from hfre.data.io.arrow import write_parquet
+
+            write_parquet(records, partial)
+            return
+        with partial.open("w", encoding="utf-8", newline="") as stream:
+            stream.writelines(map(record_line, records) if suffix == ".jsonl" else _json_array(records))
+
+
+def _json_array(records: Iterable[Record]) -> Iterator[str]:
+    yield "["
+    for index, record in enumerate(records):
+        yield ("," if index else "") + "\n" + record_line(record)[:-1]
+    yield "\n]\n"
+
+
+def _table_rows(record: Record) -> Iterator[list[Any]]:
+    """A row per triple, or one for a text with none."""
+    complete = None if record.triples is None else record.complete
+    last = [complete, record.source, None if record.meta is None else to_json(record.meta)]
+    for start, end, triples in _passages(record):
+        first = [record.id, record.text[start:end]]
+        if not triples:
+            yield [*first, *[None] * (len(_HEADER) - 5), *last]
+        for triple in triples:
+            head, tail = triple.head, triple.tail
+            offsets = [offset - start for offset in (*head.span, *tail.span)]
+            details = [head.id, tail.id, head.type, tail.type, triple.noisy, triple.suggested]
+            yield [*first, head.text, triple.relation, tail.text, triple.score, *offsets, *details, *last]
+
+
+def _passages(record: Record) -> Iterator[tuple[int, int, list[Triple]]]:
+    """The whole text, or if no cell can hold it, each sentence with its triples."""
+    if len(record.text) <= MAX_CELL:
+        yield 0, len(record.text), record.triples or []
+        return
+    log.warning(f"{record.source or record.id or 'A text'} is too long for a cell: its rows hold single sentences.")
+    sentences = split_sentences(record.text)
+    starts, passages = [start for start, _ in sentences], {span: list[Triple]() for span in sentences}
+    for triple in record.triples or ():
+        start, end = min(triple.head.start, triple.tail.start), max(triple.head.end, triple.tail.end)
+        first, last = sentences[max(bisect_right(starts, start) - 1, 0)], sentences[bisect_left(starts, end) - 1]
+        passages.setdefault((min(first[0], start), max(last[1], end)), []).append(triple)
+    for (start, end), triples in sorted(passages.items()):
+        yield start, end, triples

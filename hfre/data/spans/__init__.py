@@ -1,0 +1,1 @@
+"""Finding places in a text: sentences, words, mentions and names."""

@@ -1,0 +1,194 @@
+"""Checked mentions: from character offsets, from token positions, or from a name alone."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+from hfre.data.io.tally import BadRow, Tally
+from hfre.data.spans.words import Folded, fold, on_borders
+from hfre.records import NA, Mention, Triple, normalise
+
+Span = tuple[int, int]
+_NO_RELATION = frozenset({"na", "n/a", "no relation"})
+
+
+def shown(value: Any) -> str:
+    """A value, cut to fit in a message."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def checked_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise BadRow(f"the text is {shown(text)}. Give it as a string.")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeError as error:
+            raise BadRow(f"the text is not valid Unicode ({error}). Save it as UTF-8.") from None
+    return text
+
+
+def label(value: Any) -> str | None:
+    """An id, a type or a name as a string. Empty is None."""
+    if isinstance(value, str):
+        return value or None
+    if value is None or value != value:  # data frames hold NaN for an empty cell
+        return None
+    if isinstance(value, Real):
+        return str(value).removesuffix(".0")
+    raise BadRow(f"{shown(value)} stands where a name or an id should. Give a string.")
+
+
+def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> str:
+    """The relation as the input first spelt it, with the format's own words for "none" read as NA."""
+    written = (label(value) or "").strip()
+    if written not in tally.spellings:
+        if not (key := normalise(written.replace("_", " ")).rstrip(".")):
+            raise BadRow("the relation is empty. Name it, or write NA for no relation.")
+        denies = key in _NO_RELATION or written in no_relation
+        tally.spellings[written] = NA if denies else tally.first_spellings.setdefault(key, written)
+    if (name := tally.spellings[written]) != written:
+        tally.note(f"labels {written!r} read as {name}")
+    return name
+
+
+def whole_number(value: Any) -> int:
+    if type(value) is int:
+        return value
+    try:
+        if not isinstance(value, bool) and float(value).is_integer():
+            return int(float(value))
+    except (TypeError, ValueError):
+        pass
+    raise BadRow(f"the offset {shown(value)} is not a whole number. Give both offsets as integers.")
+
+
+def at_characters(text: str, start: Any, end: Any, tally: Tally, id: Any = None, type: Any = None) -> Mention:
+    """The mention at half-open character offsets, less any space at its edges."""
+    start, end = whole_number(start), whole_number(end)
+    if not 0 <= start < end <= len(text):
+        raise BadRow(
+            f"the span ({start}, {end}) is empty or outside a text of {len(text)} characters. "
+            "Count characters from 0, with the end excluded."
+        )
+    name = text[start:end]
+    if name != (trimmed := name.strip()):
+        if not trimmed:
+            raise BadRow(f"the span ({start}, {end}) holds only space. Point its characters at the name.")
+        tally.note("spans trimmed of space at the edge")
+        start, name = start + name.index(trimmed), trimmed
+    return Mention(name, start, start + len(name), label(id), label(type))
+
+
+def at_utf16(text: str, start: Any, end: Any, name: str | None) -> Span:
+    """Offsets from a browser tool, which count an emoji as two, as character offsets when `name` shows they do."""
+    start, end = whole_number(start), whole_number(end)
+    if name is not None and text[start:end] != name:
+        units = text.encode("utf-16-le")
+        shifted = len(units[: 2 * start].decode("utf-16-le", "replace"))
+        if text.startswith(name, shifted):
+            return shifted, shifted + len(name)
+        if fold(text[start:end]) != fold(name.replace("\\n", " ")):
+            raise BadRow(mismatch(text, start, end, name))
+    return start, end
+
+
+def mismatch(text: str, start: int, end: int, name: str) -> str:
+    return (
+        f"characters ({start}, {end}) hold {shown(text[start:end])}, not {shown(name)}. "
+        "Count characters from 0, with the end excluded."
+    )
+
+
+class Tokens:
+    """A tokenised sentence, joined with single spaces."""
+
+    __slots__ = ("text", "tokens")
+
+    def __init__(self, tokens: Sequence[str]) -> None:
+        if isinstance(tokens, str):
+            raise BadRow("the tokens are one string. Give a list of strings.")
+        self.tokens, self.text = tokens, checked_text(" ".join(tokens))
+
+    def mention(self, start: Any, end: Any, tally: Tally, id: Any = None, type: Any = None) -> Mention:
+        """The mention at half-open token positions."""
+        start, end, tokens = whole_number(start), whole_number(end), self.tokens
+        if not 0 <= start < end <= len(tokens):
+            raise BadRow(
+                f"the token span ({start}, {end}) is empty or outside a row of {len(tokens)} tokens. "
+                "This format counts tokens from 0, not characters."
+            )
+        first = len("".join(tokens[:start])) + start
+        return at_characters(self.text, first, first + len(" ".join(tokens[start:end])), tally, id, type)
+
+
+def _starts(text: str, name: str) -> Iterator[int]:
+    start = text.find(name)
+    while start >= 0:
+        yield start
+        start = text.find(name, start + 1)
+
+
+_folded_text = lru_cache(maxsize=1)(Folded)  # a record's names are looked for one after another
+
+
+def occurrences(text: str, name: str, tally: Tally) -> list[Span]:
+    """Where a name stands on word borders: as written, or else in another case, accent or spacing."""
+    name, spans = name.strip(), []
+    if not name:
+        raise BadRow("a head or tail is empty. Give both, as they are written in the text.")
+    size, start = len(name), text.find(name)
+    while start >= 0:
+        if on_borders(text, start, start + size):
+            spans.append((start, start + size))
+        start = text.find(name, start + 1)
+    if spans:
+        return spans
+    folded, key = _folded_text(text), fold(name)
+    if key:
+        spans = [span for start in _starts(folded.text, key) if (span := folded.span(start, start + len(key)))]
+    if not spans:
+        raise BadRow(f"{shown(name)} is not in the text as whole words. Write it as the text does, or give offsets.")
+    tally.note("names found in another case, accent or spacing")
+    return spans
+
+
+def nearest(heads: list[Span], tails: list[Span]) -> tuple[Span, Span] | None:
+    """The closest head and tail that do not overlap. Both lists are in text order."""
+    if len(heads) == 1 == len(tails):
+        return (heads[0], tails[0]) if heads[0][1] <= tails[0][0] or tails[0][1] <= heads[0][0] else None
+    pairs = []
+    for head in heads:
+        if (index := bisect_left(tails, (head[1], 0))) < len(tails):
+            pairs.append((tails[index][0] - head[1], head, tails[index]))
+    for tail in tails:
+        if (index := bisect_left(heads, (tail[1], 0))) < len(heads):
+            pairs.append((heads[index][0] - tail[1], heads[index], tail))
+    return min(pairs)[1:] if pairs else None
+
+
+def closest_pair(heads: list[Span], tails: list[Span], tally: Tally) -> tuple[Span, Span]:
+    """The nearest pair that does not overlap, or else a nested one."""
+    if len(heads) == 1 == len(tails):
+        return heads[0], tails[0]
+    tally.note("pairs with a repeated name, placed where the two are closest")
+    return nearest(heads, tails) or (heads[0], tails[0])
+
+
+def by_names(text: str, head: str, tail: str, tally: Tally) -> tuple[Mention, Mention]:
+    """Locate a pair from its names."""
+    (a, b), (c, d) = closest_pair(occurrences(text, head, tally), occurrences(text, tail, tally), tally)
+    return Mention(text[a:b], a, b), Mention(text[c:d], c, d)
+
+
+def linked(entities: Mapping[Any, Mention], head: Any, relation: Any, tail: Any, tally: Tally) -> Triple:
+    """The triple between two of a row's entities, given by their keys."""
+    for key in (head, tail):
+        if key not in entities:
+            raise BadRow(
+                f"a relation points to entity {shown(key)}, which is not listed. Add it, or remove the relation."
+            )
+    return Triple(entities[head], relation_name(relation, tally), entities[tail])

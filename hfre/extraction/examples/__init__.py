@@ -1,0 +1,1 @@
+"""Extraction from a user's examples."""

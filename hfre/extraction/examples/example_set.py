@@ -1,0 +1,98 @@
+"""A user's examples, encoded once and kept."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import permutations
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from hfre.data.episodes.pool import Example
+from hfre.errors import InputError
+from hfre.extraction.documents import sentences_of
+from hfre.models.fewshot.decoding import Agreement
+from hfre.models.fewshot.inference import Runner
+from hfre.models.fewshot.tensors import Support
+from hfre.records import NA, Record, Triple
+
+log = logging.getLogger(__name__)
+
+
+class ExampleSet:
+    """`examples` are the labelled pairs of `records`, NA ones too, and `vectors` [examples, size] describe them.
+
+    Stored `vectors` save encoding the examples again.
+    """
+
+    def __init__(
+        self, runner: Runner, records: Sequence[Record], symmetric: Collection[str] = (), vectors: Tensor | None = None
+    ) -> None:
+        self.runner, self.records, self.symmetric = runner, list(records), sorted(set(symmetric))
+        self.sentences = [
+            replace(sentence, triples=[self.oriented(triple) for triple in sentence.triples])
+            for record in self.records
+            for _, sentence in sentences_of(record)
+            if sentence.triples is not None
+        ]
+        self.examples = [Example(sentence, triple) for sentence in self.sentences for triple in sentence.triples or ()]
+        self.relations = sorted({triple.relation for _, triple in self.examples} - {NA})
+        if not self.relations:
+            raise InputError("The examples hold no triple. Give at least one row with text, head, relation and tail.")
+        if unknown := [name for name in self.symmetric if name not in self.relations]:
+            raise InputError(
+                f"{unknown[0]!r} is declared symmetric, but the relations are {', '.join(self.relations)}."
+            )
+        number = {name: index for index, name in enumerate(self.relations)}
+        self.labels = torch.tensor(
+            [number.get(triple.relation, -1) for _, triple in self.examples], device=runner.device
+        )
+        self.vectors = self.describe(self.examples) if vectors is None else vectors.to(runner.device)
+        self.support = self.summarise(torch.ones_like(self.labels, dtype=torch.bool))
+        self.agreements = self._agreements(number)
+
+    def oriented(self, triple: Triple) -> Triple:
+        """A symmetric relation always runs in text order, so that its examples look alike."""
+        if triple.relation in self.symmetric and triple.tail.start < triple.head.start:
+            return replace(triple, head=triple.tail, tail=triple.head)
+        return triple
+
+    def describe(self, examples: Sequence[Example]) -> Tensor:
+        rows = self.runner.crop(examples)
+        pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
+        widest = self.runner.model.config.max_span_words
+        if self.runner.model.config.method == "span" and (count := (pairs[:, 1::2] - pairs[:, 0::2] >= widest).sum()):
+            log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
+        vectors: dict[int, Tensor] = {}
+        for batch, sentences in self.runner.encode_all(rows):
+            vectors.update(zip(batch, self.runner.describe(sentences, pairs[batch]), strict=True))
+        return torch.stack([vectors[index] for index in range(len(rows))])
+
+    def summarise(self, used: Tensor) -> Support:
+        """What the model matches against, from the examples that `used` [examples] marks."""
+        head, parts = self.runner.model.head, []
+        for relation in range(len(self.relations)):
+            own = self.labels == relation
+            parts.append(head.summarise(self.vectors[own][None, None], used[own][None, None]))
+        return Support(*(pad_sequence([part[field][0, 0] for part in parts], True)[None] for field in range(2)))
+
+    def likeness(self, vectors: Tensor) -> Tensor:
+        """[..., relations]: the cosine of each of `vectors` [..., size] to the relation's nearest example."""
+        cosines = F.normalize(vectors, dim=-1) @ F.normalize(self.vectors[self.labels >= 0], dim=-1).T
+        nearest = cosines.new_zeros(*cosines.shape[:-1], len(self.relations))
+        labels = self.labels[self.labels >= 0].expand_as(cosines)
+        return nearest.scatter_reduce(-1, labels, cosines, "amax", include_self=False)
+
+    def _agreements(self, number: dict[str, int]) -> set[Agreement]:
+        """The relations that some example gives to one pair at once."""
+        by_pair: dict[object, list[Triple]] = {}
+        for sentence, triple in self.examples:
+            if triple.relation != NA:
+                by_pair.setdefault((sentence.text, frozenset((triple.head.span, triple.tail.span))), []).append(triple)
+        return {
+            (number[one.relation], number[other.relation], one.head.span != other.head.span)
+            for triples in by_pair.values()
+            for one, other in permutations(triples, 2)
+        }

@@ -1,0 +1,134 @@
+"""Finding the relations of a set of examples in sentences."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from hfre.data.episodes.pool import Example
+from hfre.data.spans.names import NameMatcher
+from hfre.extraction.examples.example_set import ExampleSet
+from hfre.models.fewshot.decoding import resolve
+from hfre.models.fewshot.inference import Found, Span
+from hfre.models.fewshot.tensors import Sentences, Support
+from hfre.processing.batching import pad
+from hfre.processing.words import Words
+from hfre.records import NA, Mention, Record, Triple
+
+_PAIRS_AT_ONCE = _MOST_AT_ONCE = 64  # pairs scored, and candidates taken from them
+_MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
+_VETO_RATIO = 0.7  # a score is halved when a negative is this much nearer than the nearest example
+
+
+class _Window(NamedTuple):
+    sentence: int
+    words: Words
+    pairs: list[int]
+    """The word indices of the given pairs, four after four."""
+
+
+class ExampleFinder:
+    """Each sentence passes through the encoder once, however many relations and examples there are.
+
+    `names` limit the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation: a
+    candidate that is more like one of them than like any example of its relation loses its score.
+    """
+
+    def __init__(self, examples: ExampleSet, names: NameMatcher | None = None, negatives: Tensor | None = None) -> None:
+        self.examples, self.runner = examples, examples.runner
+        # Negatives are learnt from what is found with neither negatives nor names.
+        self.negatives = examples.vectors[:0]
+        self.names: NameMatcher | None = None
+        self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
+        self.names = names
+
+    def find(
+        self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
+    ) -> list[list[Triple]]:
+        """Each sentence's triples, best first. Where a sentence has mentions, they are the only candidates."""
+        texts, size = self.runner.words.split([sentence.text for sentence in sentences]), self.runner.model.window
+        given = [sentence.mentions or (self.names.find(sentence.text) if self.names else []) for sentence in sentences]
+        by_span: list[dict[Span, Mention]] = [{} for _ in sentences]
+        free, bound = list[_Window](), list[_Window]()
+        for at, (text, mentions) in enumerate(zip(texts, given, strict=True)):
+            for words in text.windows(size):
+                inside = {words.span(mention): mention for mention in mentions if words.holds(mention)}
+                by_span[at] |= {words.mention(*span).span: mention for span, mention in inside.items()}
+                if len(inside) > 1:
+                    bound.append(_Window(at, words, [n for head, tail in permutations(inside, 2) for n in head + tail]))
+                elif not (mentions or self.names):
+                    free.append(_Window(at, words, []))
+
+        found: list[list[Found]] = [[] for _ in sentences]
+        for windows in (free, bound):
+            for window, candidates in self._candidates(windows, threshold, support):
+                found[window.sentence] += candidates
+        kept = (resolve(own, threshold, self.examples.agreements)[:top_k] for own in found)
+        return [
+            [self._triple(one, sentence.text, known) for one in own]
+            for sentence, own, known in zip(sentences, kept, by_span, strict=True)
+        ]
+
+    def _candidates(
+        self, windows: list[_Window], threshold: float, support: Support | None
+    ) -> Iterator[tuple[_Window, list[Found]]]:
+        """Either all of `windows` have their pairs given, or none has."""
+        for batch, encoded in self.runner.encode_all([window.words for window in windows]):
+            own = [windows[row] for row in batch]
+            parts: Sequence[Tensor | None] = [None]
+            if own[0].pairs:
+                given = pad([window.pairs for window in own], -1)[0].view(len(own), -1, 4)
+                parts = given.split(_PAIRS_AT_ONCE, 1)
+            for pairs in parts:
+                scored = self.scores(encoded, pairs, support)
+                best = self.runner.best(*scored, [window.words for window in own], threshold, _MOST_AT_ONCE)
+                yield from zip(own, best, strict=True)
+
+    def scores(self, encoded: Sentences, pairs: Tensor | None, support: Support | None = None) -> tuple[Tensor, Tensor]:
+        """Scores [batch, pairs, relations] of the given `pairs` [batch, pairs, 4] or the model's own, and those."""
+        scores, pairs = self.runner.score(encoded, support or self.examples.support, pairs)
+        if len(self.negatives):
+            vectors = self.runner.describe(encoded, pairs.clamp(min=0))
+            nearest = (F.normalize(vectors, dim=-1) @ F.normalize(self.negatives, dim=-1).T).amax(-1, keepdim=True)
+            ratio = _VETO_RATIO * (1 - self.examples.likeness(vectors)) / (1 - nearest).clamp(min=1e-6)
+            scores = scores / (1 + ratio**4)
+        return scores, pairs
+
+    def classify(self, examples: Sequence[Example], support: Support | None = None) -> Tensor:
+        """Scores [examples, relations] of each example's pair. A symmetric relation is scored in text order."""
+        rows = self.runner.crop(examples)
+        pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
+        in_order = torch.where(pairs[:, :1] < pairs[:, 2:3], pairs, pairs.roll(2, 1))
+        symmetric = torch.tensor([name in self.examples.symmetric for name in self.examples.relations])
+        result = torch.zeros(len(rows), len(symmetric))
+        for batch, encoded in self.runner.encode_all(rows):
+            scores = self.scores(encoded, torch.stack([pairs[batch], in_order[batch]], 1), support)[0].cpu()
+            result[batch] = torch.where(symmetric, scores[:, 1], scores[:, 0])
+        return result
+
+    def _triple(self, found: Found, text: str, given: dict[Span, Mention]) -> Triple:
+        head, tail = (
+            given.get(span) or Mention(text[slice(*span)], *span) for span in (found.head, found.tail) if span
+        )
+        return self.examples.oriented(Triple(head, self.examples.relations[found.relation], tail, found.score))
+
+    def _learn_negatives(self) -> Tensor:
+        """The pairs labelled NA, and the mistakes that the model makes on the examples whose labels are complete."""
+        examples = self.examples
+        complete = [sentence for sentence in examples.sentences if sentence.complete]
+        found = self.find([Record(sentence.text) for sentence in complete], _MISTAKE_SCORE, top_k=None)
+        mistakes = [
+            Example(sentence, triple)
+            for sentence, triples in zip(complete, found, strict=True)
+            for triple in triples
+            if not any(_same_place(triple, gold) for gold in sentence.triples or () if gold.relation != NA)
+        ]
+        labelled = examples.vectors[examples.labels < 0]
+        return torch.cat([labelled, examples.describe(mistakes)]) if mistakes else labelled
+
+
+def _same_place(one: Triple, other: Triple) -> bool:
+    return all(a.start < b.end and b.start < a.end for a, b in ((one.head, other.head), (one.tail, other.tail)))

@@ -1,0 +1,46 @@
+"""A saved extractor: a checkpoint folder, with its examples and their vectors beside the weights."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+
+from hfre.data import read_records, write_records
+from hfre.data.spans.names import NameMatcher
+from hfre.errors import InputError
+from hfre.extraction.examples.example_set import ExampleSet
+from hfre.extraction.examples.finder import ExampleFinder
+from hfre.models.fewshot.inference import Runner
+from hfre.pretrained import loading
+
+SETTINGS, EXAMPLES, VECTORS = "extractor.json", "examples.jsonl", "examples.safetensors"
+
+
+def save_examples(finder: ExampleFinder, threshold: float, folder: Path) -> None:
+    examples = finder.examples
+    write_records(examples.records, folder / EXAMPLES)
+    save_file({"examples": examples.vectors.cpu(), "negatives": finder.negatives.cpu().clone()}, folder / VECTORS)
+    settings = {"threshold": threshold, "symmetric": examples.symmetric, "digest": _digest(folder / EXAMPLES)}
+    (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n")
+
+
+def load_examples(runner: Runner, names: NameMatcher | None) -> tuple[ExampleFinder, float] | None:
+    """The examples and the threshold saved with the runner's model, if any were."""
+    name = runner.model.name_or_path
+    if (settings_file := runner.model.checkpoint_file(SETTINGS)) is None:
+        return None
+    records_file, vectors_file = map(runner.model.checkpoint_file, (EXAMPLES, VECTORS))
+    if records_file is None or vectors_file is None:
+        raise InputError(f"{name} lacks {EXAMPLES} or {VECTORS}. Copy or download the whole extractor again.")
+    with loading(name):
+        settings, vectors = json.loads(settings_file.read_bytes()), load_file(vectors_file)
+    if settings["digest"] != _digest(records_file):  # the user has edited the examples
+        vectors = {}
+    records = list(read_records(records_file, strict=True))
+    examples = ExampleSet(runner, records, settings["symmetric"], vectors.get("examples"))
+    return ExampleFinder(examples, names, vectors.get("negatives")), settings["threshold"]
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,0 +1,1 @@
+"""Training bag models, with the two recipes that repair labels."""

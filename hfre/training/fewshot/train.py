@@ -1,0 +1,200 @@
+"""Training a few-shot model on episodes."""
+
+import copy
+import hashlib
+import logging
+import math
+import random
+from typing import Any
+
+import torch
+
+from hfre.data.episodes.pool import Pool
+from hfre.data.episodes.splits import read_splits
+from hfre.errors import InputError
+from hfre.evaluation.fewshot import EpisodeScorer, best_threshold, closed_scores, evaluate_fewshot, open_scores
+from hfre.models.fewshot.inference import Runner
+from hfre.models.fewshot.model import FewShotTripleModel
+from hfre.nn.backbone import freeze_below, set_dropout
+from hfre.records import Record
+from hfre.training.fewshot.sampler import EpisodeSampler
+from hfre.training.fewshot.settings import FewShotSettings
+from hfre.training.loop import batches_per_step, begin, train
+from hfre.training.recipe import Batches, Recipe
+
+log = logging.getLogger(__name__)
+
+_DEV_ROWS = 150  # per relation
+_DEV_EPISODES = 400
+
+
+class FewShotRecipe(Recipe):
+    metric = "triple_f1"
+
+    def __init__(self, model: FewShotTripleModel, pool: Pool, dev: Pool | None, settings: FewShotSettings) -> None:
+        self.model, self.dev, self.settings, self.state = model, dev, settings, {}
+        assert settings.ways and settings.shots
+        self.sampler = EpisodeSampler(pool, model, settings.ways, settings.shots, bool(settings.augment))
+        rows_per_step = self.sampler.ways * (settings.shots + 1) * batches_per_step(settings)
+        self.steps = settings.steps or math.ceil((settings.epochs or 1) * len(pool.examples) / rows_per_step)
+        self.rounds = min(settings.rounds, self.steps)
+        settings.fill(learning_rate=_learning_rate(model))
+        # New relations bring new words, which are better left where pre-training put them, beside the seen ones.
+        model.get_input_embeddings().requires_grad_(False)
+        if settings.frozen_layers:
+            model.requires_grad_(False).head.requires_grad_(True)
+            freeze_below(model.backbone, settings.frozen_layers)
+        if settings.encoder_dropout is not None:
+            set_dropout(model.backbone, settings.encoder_dropout)
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
+        others = [weight for name, weight in self.model.named_parameters() if not name.startswith("backbone.")]
+        head_rate = 1e-4 if self.model.config.fine_tuned else 1e-3
+        groups: list[dict[str, Any]] = [
+            {"params": encoder, "lr": self.settings.learning_rate},
+            {"params": others, "lr": head_rate},
+        ]
+        return [torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
+
+    def batches(self, round_index: int) -> Batches:
+        steps = len(range(round_index, self.steps, self.rounds))
+        rng = random.Random(f"{self.settings.seed} {round_index}")
+        return Batches([rng.getrandbits(63) for _ in range(steps * batches_per_step(self.settings))], self.sampler)
+
+    def validate(self, round_index: int) -> dict[str, float]:
+        """The papers' F1 chooses the round. The threshold comes from the same episodes, with unrelated queries too."""
+        if self.dev is None:
+            return {}
+        ways, shots = _episode_size(self.dev, spare_relations=1)
+        unrelated = ways if len(self.dev.relations) > ways else 0
+        episodes = list(self.dev.episodes(_DEV_EPISODES, ways, shots, unrelated=unrelated))
+        answers = EpisodeScorer(Runner(self.model, self.settings.precision), self.dev, episodes).answers(0, most=8)
+        real_text = open_scores(answers, best_threshold(answers))
+        return closed_scores(answers) | {
+            "open_triple_f1": real_text["triple_f1"],
+            "false_alarm_rate": real_text["false_alarm_rate"],
+            "threshold": real_text["threshold"],
+        }
+
+
+def _learning_rate(model: FewShotTripleModel) -> float:
+    """Narrow encoders bear, and need, a higher rate than base-size ones."""
+    return 3e-4 if model.backbone.config.hidden_size < 512 else 6e-5
+
+
+def _episode_size(pool: Pool, spare_relations: int = 0) -> tuple[int, int]:
+    """5 ways and 5 shots, or as near as the data allows."""
+    fewest = min(len({pool.examples[at].record.text for at in rows}) for rows in pool.by_relation.values())
+    return max(1, min(5, len(pool.relations) - spare_relations)), max(1, min(5, fewest // 2 - 1))
+
+
+def _without_pairs_of(test: Pool, pool: Pool) -> Pool:
+    held_out = {(triple.head.entity, triple.tail.entity) for _, triple in test.examples}
+    kept = [
+        record
+        for record in pool.records
+        if not any((triple.head.entity, triple.tail.entity) in held_out for triple in record.triples or ())
+    ]
+    if removed := len(pool.records) - len(kept):
+        log.warning("Removed %d training records whose entity pair is also in the test data.", removed)
+    return Pool(kept, pool.name)
+
+
+def _divide(
+    data: Any, dev: Any, test: Any, format: str | None, settings: FewShotSettings
+) -> tuple[Pool, Pool, Pool | None]:
+    """The training, development and test examples."""
+    pool = Pool.read(data, format)
+    dev_pool, test_pool = (None if source is None else Pool.read(source, format) for source in (dev, test))
+    held_out: list[str] = []
+    if settings.splits is not None:
+        parts = read_splits(settings.splits)
+        held_out = parts["dev"] + parts["test"]
+        dev_pool = (dev_pool or pool).keep(parts["dev"])
+        test_pool = test_pool and test_pool.keep(parts["test"])
+        pool.keep(parts["train"])  # refuses data that lacks one of them
+    elif dev_pool is None:
+        if len(pool.relations) < 3:
+            raise InputError(
+                f"There are {len(pool.relations)} relations in {pool.name}, too few to hold some out. Add --dev FILE. "
+                "To extract these relations, no training is needed: hfre extract TEXT --examples FILE."
+            )
+        largest = sorted(pool.relations, key=lambda name: -len(pool.by_relation[name]))[: len(pool.relations) // 2 + 1]
+        held_out = random.Random(0).sample(largest, max(len(pool.relations) // 5, min(2, len(pool.relations) - 2)))
+        dev_pool = pool.keep(held_out)
+        log.info("Holding out %s for development.", ", ".join(sorted(held_out)))
+    pool = pool.keep([relation for relation in pool.relations if relation not in held_out])
+    if test_pool is not None:
+        pool = _without_pairs_of(test_pool, pool)
+    _require_two_examples(pool)
+    assert dev_pool is not None
+    for scored in filter(None, (dev_pool, test_pool)):
+        next(scored.episodes(1, *_episode_size(scored)))  # too few examples should fail now, not after training
+    return pool, dev_pool.keep(dev_pool.relations, _DEV_ROWS), test_pool
+
+
+def _require_two_examples(pool: Pool) -> None:
+    if all(len(rows) < 2 for rows in pool.by_relation.values()):
+        raise InputError(
+            f"No training relation in {pool.name} has two examples, so none can learn from another. Add more."
+        )
+
+
+def _summary(pool: Pool) -> dict[str, Any]:
+    content = repr([(record.text, t.relation, t.head.span, t.tail.span) for record, t in pool.examples])
+    digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+    return {"relations": len(pool.relations), "examples": len(pool.examples), "digest": digest}
+
+
+def _report_long_entities(model: FewShotTripleModel, pool: Pool) -> None:
+    """Also refuses, before training starts, an example that the encoder cannot hold."""
+    rows = Runner(model, "fp32").crop(pool.examples)
+    pairs = [words.pair(triple) for words, (_, triple) in zip(rows, pool.examples, strict=True)]
+    widest = model.config.max_span_words
+    if model.config.method == "span" and (count := sum(max(b - a, d - c) >= widest for a, b, c, d in pairs)):
+        log.warning("%d training triples have an entity of over %d words, which cannot be found.", count, widest)
+    if count := sum(
+        not all(map(words.holds, record.mentions)) for words, (record, _) in zip(rows, pool.examples, strict=True)
+    ):
+        log.warning("%d training examples are cut to %d word pieces, and lose a mention.", count, model.window)
+
+
+def train_fewshot(
+    data: Any, *, dev: Any = None, test: Any = None, format: str | None = None, **options: Any
+) -> FewShotTripleModel:
+    """Train a model that extracts relations it has never seen, from a few examples of each.
+
+    It needs labelled sentences of many relations, such as FewRel's. Without `dev` or `splits`, a fifth of the
+    relations are held out to choose the checkpoint and the threshold. `options` are the fields of `FewShotSettings`.
+    """
+    settings = FewShotSettings.from_keywords(options)
+    begin(settings)
+    pool, dev_pool, test_pool = _divide(data, dev, test, format, settings)
+    model = FewShotTripleModel.from_encoder(str(settings.encoder), **settings.model_options())
+    _report_long_entities(model, pool)
+    summary = _summary(pool)
+    log.info("Training on %(examples)d examples of %(relations)d relations.", summary)
+
+    def score_test() -> dict[str, float]:
+        assert test_pool is not None
+        ways, shots = _episode_size(test_pool)
+        return evaluate_fewshot(model, test_pool, ways=ways, shots=shots, precision=settings.precision)
+
+    train(FewShotRecipe(model, pool, dev_pool, settings), settings, summary, score_test if test_pool else None)
+    return model
+
+
+def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
+    """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
+    steps = {} if "epochs" in options else {"steps": 40}
+    defaults = {"method": model.config.method, "ways": 8, "shots": 4, "rounds": 1} | steps
+    settings = FewShotSettings.from_keywords(defaults | options)
+    pool = Pool(examples, "the examples")
+    _require_two_examples(pool)
+    begin(settings)
+    tuned = copy.deepcopy(model).float().requires_grad_()
+    tuned.config.fine_tuned = True
+    settings.fill(learning_rate=_learning_rate(model) / 3)
+    train(FewShotRecipe(tuned, pool, None, settings), settings, _summary(pool))
+    return tuned.to(model.device)
