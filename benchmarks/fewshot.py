@@ -7,8 +7,8 @@ from benchmarks.baseline import Baseline
 from benchmarks.measure import data_folder, report, seconds
 from hfre.data.episodes.pool import Pool
 from hfre.models import FewShotTripleModel
+from hfre.training.fewshot.recipe import FewShotRecipe
 from hfre.training.fewshot.settings import FewShotSettings
-from hfre.training.fewshot.train import FewShotRecipe
 from hfre.training.loop import train
 
 

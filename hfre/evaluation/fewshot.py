@@ -123,8 +123,11 @@ def open_scores(answers: Sequence[Answer], threshold: float) -> dict[str, float]
     return _scores(answers, found) | {"false_alarm_rate": sum(alarms) / max(len(alarms), 1), "threshold": threshold}
 
 
-def best_threshold(answers: Sequence[Answer]) -> float:
-    """The threshold with the best F1, raised if need be until few unrelated queries get a triple."""
+def choose_threshold(answers: Sequence[Answer]) -> float:
+    """Half the threshold with the best F1, raised if need be until few unrelated queries get a triple.
+
+    Sentences hold more true triples than are labelled, and F1 counts those as mistakes, so its own best is too high.
+    """
     judged = [
         (found.score, _key(found) in answer.gold)
         for answer in answers
@@ -136,7 +139,35 @@ def best_threshold(answers: Sequence[Answer]) -> float:
     curve = threshold_curve(scores, right, sum(len(answer.gold) for answer in answers))
     alarms = [answer.found[0].score if answer.found else 0 for answer in answers if not answer.gold]
     quiet = np.quantile(alarms, 1 - _FALSE_ALARMS) if alarms else 0
-    return float(max(curve["threshold"][curve["f1"].argmax()], min(quiet, 0.9)))
+    return float(max(curve["threshold"][curve["f1"].argmax()] / 2, min(quiet, 0.9)))
+
+
+def _overconfidence(answers: Sequence[Answer]) -> float:
+    """What to take off the logits for the best candidates' mean score to be the share of them that are right."""
+    best = [(answer.found[0].score, _key(answer.found[0]) in answer.gold) for answer in answers if answer.found]
+    logits = torch.tensor([score for score, _ in best], dtype=torch.float64).logit(1e-7)
+    share = (sum(right for _, right in best) + 1) / (len(best) + 2)
+    shifts = torch.linspace(-10, 10, 401)
+    return float(shifts[((logits - shifts[:, None]).sigmoid().mean(1) - share).abs().argmin()])
+
+
+def calibrate(
+    model: FewShotTripleModel, pool: Pool, episodes: Sequence[Episode], precision: Precision
+) -> dict[str, float]:
+    """Set the model's level of "none" and its threshold on development episodes, and return them with its scores."""
+    scorer, config = EpisodeScorer(Runner(model, precision), pool, episodes), model.config
+    if config.method == "span":
+        config.none_level = type(config).none_level  # so that no earlier call shows in this one
+        config.none_level += _overconfidence(scorer.answers(floor=0, most=1))
+    answers = scorer.answers(floor=0, most=8)
+    config.threshold = choose_threshold(answers)
+    real_text = open_scores(answers, config.threshold)
+    return closed_scores(answers) | {
+        "open_triple_f1": real_text["triple_f1"],
+        "false_alarm_rate": real_text["false_alarm_rate"],
+        "threshold": config.threshold,
+        "none_level": config.none_level,
+    }
 
 
 def evaluate_fewshot(

@@ -82,6 +82,15 @@ class Words:
             yield self[first:stop]
             first = (first + stop + 1) // 2
 
+    def lost_sentences(self, size: int) -> Iterator["Words"]:
+        """In a text of over `size` pieces, a short run from each capital that follows many lower-case words.
+
+        A sentence may begin there whose opening was not marked.
+        """
+        if self.piece_count > size:
+            for found in regex.finditer(b"(?<=\\x01{8})[\\x02\\x03]", bytes(self.shapes)):
+                yield next(self[found.start() : found.start() + 30].windows(size))
+
     def around(self, triple: Triple, size: int, limit: int) -> "Words":
         """The words of a triple, with context up to `size` pieces. The triple itself may take `limit`."""
         head_first, head_last, tail_first, tail_last = self.pair(triple)

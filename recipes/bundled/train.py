@@ -11,7 +11,10 @@ import cyclopts
 import hfre
 from benchmarks.measure import data_folder
 from hfre.data import read_records
-from hfre.models.fewshot.bundled import pack
+from hfre.data.episodes.pool import Pool
+from hfre.data.episodes.splits import read_splits
+from hfre.evaluation.fewshot import calibrate
+from hfre.models.fewshot.bundled import load_bundled, pack
 from recipes.bundled.write_sentences import Writer
 
 # These mean nearly what a test relation of one of the FewRel splits means.
@@ -34,6 +37,7 @@ def main(
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hfre").setLevel(logging.INFO)
     data = data_folder()
+    splits = f"{data}/fewrel/splits_50_15_15.json:{split}"
     fewrel = list(read_records([data / "fewrel/train_wiki_assembled.json", data / "fewrel/val_wiki.json"]))
     semeval = [
         record
@@ -42,7 +46,7 @@ def main(
     ]
     model = hfre.train_fewshot(
         fewrel + semeval + Writer(fewrel).corpus(per_relation=120),
-        splits=f"{data}/fewrel/splits_50_15_15.json:{split}",
+        splits=splits,
         encoder=encoder,
         steps=steps,
         ways=ways,
@@ -53,8 +57,22 @@ def main(
         out=out,
         resume=resume,
     )
-    print(model.config.training["dev"])
-    pack(model, encoder, rank, out.with_name(f"{out.name}.safetensors"))
+    ship(
+        model,
+        encoder,
+        rank,
+        Pool(fewrel).keep(read_splits(splits)["dev"], 150),
+        out.with_name(f"{out.name}.safetensors"),
+    )
+
+
+def ship(model, encoder, rank, dev, path):
+    """Packing moves the scores a little, so the threshold is chosen on the packed model."""
+    pack(model, encoder, rank, path)
+    packed = load_bundled(path).to(model.device)
+    packed.config.training["dev"] = calibrate(packed, dev, list(dev.episodes(1000, 5, 5, unrelated=5)), "auto")
+    pack(packed, encoder, rank, path)
+    print(packed.config.training["dev"])
 
 
 if __name__ == "__main__":

@@ -60,6 +60,12 @@ def test_windows_fit_and_hold_every_near_pair(encoder):
         assert any(window.holds(words.mention(first, first + 8)) for window in windows)
 
 
+def test_a_capital_after_a_long_run_may_start_a_sentence(encoder):
+    short, long = encoder.split(["they said " * count + "Ines sued Brio" for count in (5, 50)])
+    assert not list(short.lost_sentences(64))
+    assert [words.mention(0, len(words) - 1).text for words in long.lost_sentences(64)] == ["Ines sued Brio"]
+
+
 def test_both_entities_survive_a_long_sentence(encoder):
     record = sentence("Ines", "sued", "Brio", "today " * 300)
     (words,), (triple,) = encoder.split([record.text + " today" * 100]), record.triples

@@ -9,7 +9,7 @@ from transformers import AutoModel
 import hfre
 from hfre.data import read_records, write_records
 from hfre.training import snapshot
-from hfre.training.fewshot.train import FewShotRecipe
+from hfre.training.fewshot.recipe import FewShotRecipe
 from tests.fewshot.models import QUICK
 from tests.processes import launch_two
 from tests.tiny import VERBS, corpus
@@ -17,7 +17,7 @@ from tests.tiny import VERBS, corpus
 
 @pytest.fixture
 def train(tiny_encoder, monkeypatch):
-    monkeypatch.setattr("hfre.training.fewshot.train._DEV_EPISODES", 5)
+    monkeypatch.setattr("hfre.training.fewshot.recipe._DEV_EPISODES", 5)
     return lambda **options: hfre.train_fewshot(corpus(), **QUICK | {"encoder": tiny_encoder} | options)
 
 

@@ -1,7 +1,7 @@
 """Finding the relations of a set of examples in sentences."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import chain, permutations
 from typing import NamedTuple
 
 import torch
@@ -54,7 +54,7 @@ class ExampleFinder:
         by_span: list[dict[Span, Mention]] = [{} for _ in sentences]
         free, bound = list[_Window](), list[_Window]()
         for at, (text, mentions) in enumerate(zip(texts, given, strict=True)):
-            for words in text.windows(size):
+            for words in chain(text.windows(size), text.lost_sentences(size)):
                 inside = {words.span(mention): mention for mention in mentions if words.holds(mention)}
                 by_span[at] |= {words.mention(*span).span: mention for span, mention in inside.items()}
                 if len(inside) > 1:

@@ -9,9 +9,10 @@ from hfre.models.fewshot.pairs import PairEncoder
 from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Support, take
 
 _BOUNDARIES = 4  # the start and end of the head, then of the tail
-K = [0.6, 7, 5.2, 0, 4, 0.25]
 _FACETS = 4  # views of a pair, each matched on its own
 _NONE = 20.0  # about where a pair's raw score starts, so that "none" begins level with it
+_LEARNT_WEIGHT, _STATE_WEIGHT = 0.6, 7.0  # chosen on relations that training never saw
+_USUAL_COSINE, _USUAL_PAIRS = 0.25, 4
 
 
 class SpanHead(nn.Module):
@@ -73,7 +74,8 @@ class SpanHead(nn.Module):
             logits = logits + self.related(vectors).float()
         else:
             # The learnt vectors drop what no training relation needed. The encoder's states still hold it.
-            logits = K[0] * logits + K[1] * _state_likeness(_states(sentences, pairs), states, support.counts) - K[2]
+            likeness = _state_likeness(_states(sentences, pairs), states, support.counts)
+            logits = _LEARNT_WEIGHT * logits + _STATE_WEIGHT * likeness - self.config.none_level
         logits = logits.masked_fill(~possible[..., None] | (support.counts.mT == 0), IMPOSSIBLE)
         if labels is not None:
             gold = _is_gold(pairs, labels[..., 1:], labels[..., 0], logits.shape[-1]) & (logits > IMPOSSIBLE)
@@ -151,11 +153,8 @@ def _state_likeness(states: Tensor, means: Tensor, counts: Tensor) -> Tensor:
     """
     means = means.unflatten(-1, (_BOUNDARIES, -1))
     between = counts**2 * means.square().sum(-1) - counts
-    length = ((between + K[4] * K[5]) / (counts * (counts - 1) + K[4])).clamp(min=0.05).sqrt()
-    return (
-        torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES
-        - K[3] * length.mean(-1)[:, None]
-    )
+    length = ((between + _USUAL_PAIRS * _USUAL_COSINE) / (counts * (counts - 1) + _USUAL_PAIRS)).clamp(min=0.05).sqrt()
+    return torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES
 
 
 def _role_logits(edges: Tensor, mentions: Tensor, pairs: Tensor) -> Tensor:

@@ -1,92 +1,25 @@
-"""Training a few-shot model on episodes."""
+"""Training a few-shot model on a corpus, or briefly on a user's examples."""
 
 import copy
 import hashlib
 import logging
-import math
 import random
 from typing import Any
-
-import torch
 
 from hfre.data.episodes.pool import Pool
 from hfre.data.episodes.splits import read_splits
 from hfre.errors import InputError
-from hfre.evaluation.fewshot import EpisodeScorer, best_threshold, closed_scores, evaluate_fewshot, open_scores
+from hfre.evaluation.fewshot import evaluate_fewshot
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
-from hfre.nn.backbone import freeze_below, set_dropout
 from hfre.records import Record
-from hfre.training.fewshot.sampler import EpisodeSampler
+from hfre.training.fewshot.recipe import FewShotRecipe, default_rate, episode_size
 from hfre.training.fewshot.settings import FewShotSettings
-from hfre.training.loop import batches_per_step, begin, train
-from hfre.training.recipe import Batches, Recipe
+from hfre.training.loop import begin, train
 
 log = logging.getLogger(__name__)
 
 _DEV_ROWS = 150  # per relation
-_DEV_EPISODES = 400
-
-
-class FewShotRecipe(Recipe):
-    metric = "triple_f1"
-
-    def __init__(self, model: FewShotTripleModel, pool: Pool, dev: Pool | None, settings: FewShotSettings) -> None:
-        self.model, self.dev, self.settings, self.state = model, dev, settings, {}
-        assert settings.ways and settings.shots
-        self.sampler = EpisodeSampler(pool, model, settings.ways, settings.shots, bool(settings.augment))
-        rows_per_step = self.sampler.ways * (settings.shots + 1) * batches_per_step(settings)
-        self.steps = settings.steps or math.ceil((settings.epochs or 1) * len(pool.examples) / rows_per_step)
-        self.rounds = min(settings.rounds, self.steps)
-        settings.fill(learning_rate=_learning_rate(model))
-        # New relations bring new words, which are better left where pre-training put them, beside the seen ones.
-        model.get_input_embeddings().requires_grad_(False)
-        if settings.frozen_layers:
-            model.requires_grad_(False).head.requires_grad_(True)
-            freeze_below(model.backbone, settings.frozen_layers)
-        if settings.encoder_dropout is not None:
-            set_dropout(model.backbone, settings.encoder_dropout)
-
-    def optimizers(self) -> list[torch.optim.Optimizer]:
-        encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
-        others = [weight for name, weight in self.model.named_parameters() if not name.startswith("backbone.")]
-        head_rate = 1e-4 if self.model.config.fine_tuned else 1e-3
-        groups: list[dict[str, Any]] = [
-            {"params": encoder, "lr": self.settings.learning_rate},
-            {"params": others, "lr": head_rate},
-        ]
-        return [torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
-
-    def batches(self, round_index: int) -> Batches:
-        steps = len(range(round_index, self.steps, self.rounds))
-        rng = random.Random(f"{self.settings.seed} {round_index}")
-        return Batches([rng.getrandbits(63) for _ in range(steps * batches_per_step(self.settings))], self.sampler)
-
-    def validate(self, round_index: int) -> dict[str, float]:
-        """The papers' F1 chooses the round. The threshold comes from the same episodes, with unrelated queries too."""
-        if self.dev is None:
-            return {}
-        ways, shots = _episode_size(self.dev, spare_relations=1)
-        unrelated = ways if len(self.dev.relations) > ways else 0
-        episodes = list(self.dev.episodes(_DEV_EPISODES, ways, shots, unrelated=unrelated))
-        answers = EpisodeScorer(Runner(self.model, self.settings.precision), self.dev, episodes).answers(0, most=8)
-        real_text = open_scores(answers, best_threshold(answers))
-        return closed_scores(answers) | {
-            "open_triple_f1": real_text["triple_f1"],
-            "false_alarm_rate": real_text["false_alarm_rate"],
-            "threshold": real_text["threshold"],
-        }
-
-
-def _learning_rate(model: FewShotTripleModel) -> float:
-    """Narrow encoders bear, and need, a higher rate than base-size ones."""
-    return 3e-4 if model.backbone.config.hidden_size < 512 else 6e-5
-
-
-def _episode_size(pool: Pool, spare_relations: int = 0) -> tuple[int, int]:
-    """5 ways and 5 shots, or as near as the data allows."""
-    fewest = min(len({pool.examples[at].record.text for at in rows}) for rows in pool.by_relation.values())
-    return max(1, min(5, len(pool.relations) - spare_relations)), max(1, min(5, fewest // 2 - 1))
 
 
 def _without_pairs_of(test: Pool, pool: Pool) -> Pool:
@@ -130,7 +63,7 @@ def _divide(
     _require_two_examples(pool)
     assert dev_pool is not None
     for scored in filter(None, (dev_pool, test_pool)):
-        next(scored.episodes(1, *_episode_size(scored)))  # too few examples should fail now, not after training
+        next(scored.episodes(1, *episode_size(scored)))  # too few examples should fail now, not after training
     return pool, dev_pool.keep(dev_pool.relations, _DEV_ROWS), test_pool
 
 
@@ -178,7 +111,7 @@ def train_fewshot(
 
     def score_test() -> dict[str, float]:
         assert test_pool is not None
-        ways, shots = _episode_size(test_pool)
+        ways, shots = episode_size(test_pool)
         return evaluate_fewshot(model, test_pool, ways=ways, shots=shots, precision=settings.precision)
 
     train(FewShotRecipe(model, pool, dev_pool, settings), settings, summary, score_test if test_pool else None)
@@ -195,6 +128,6 @@ def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any)
     begin(settings)
     tuned = copy.deepcopy(model).float().requires_grad_()
     tuned.config.fine_tuned = True
-    settings.fill(learning_rate=_learning_rate(model) / 3)
+    settings.fill(learning_rate=default_rate(model) / 3)
     train(FewShotRecipe(tuned, pool, None, settings), settings, _summary(pool))
     return tuned.to(model.device)
