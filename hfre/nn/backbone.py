@@ -1,8 +1,9 @@
 """A Hub encoder as a part of an hfre model."""
 
 import torch
-from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase, logging
 
+from hfre.errors import InputError
 from hfre.pretrained import loading
 
 
@@ -22,8 +23,18 @@ def build_backbone(config: PreTrainedConfig) -> PreTrainedModel:
 
 def load_backbone(name: str) -> PreTrainedModel:
     """An encoder with its pre-trained weights, in fp32."""
-    with loading(name, "encoder"):
-        return _prepared(AutoModel.from_pretrained(name, dtype="float32", trust_remote_code=False))
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # it would list a masked-LM head as unexpected, and the pooler as missing
+    try:
+        with loading(name, "encoder"):
+            backbone, report = AutoModel.from_pretrained(
+                name, dtype="float32", trust_remote_code=False, output_loading_info=True
+            )
+    finally:
+        logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(f"The encoder {name} lacks the weight {missing[0]}. Name a whole pre-trained encoder.")
+    return _prepared(backbone)
 
 
 def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
