@@ -58,7 +58,7 @@ class EpisodeScorer:
         return states.cpu(), sentences.summary.cpu().clone(), vectors.cpu()
 
     def answers(self, floor: float, most: int) -> list[Answer]:
-        size = max(1, self.runner.budget // 2 // self.support[0].size)
+        size = max(1, self.runner.budget // 32 // self.queries.shape[1])
         groups = [range(start, min(start + size, len(self.episodes))) for start in range(0, len(self.episodes), size)]
         done = shared_map(lambda group: self._answer(group, floor, most), groups, "Scoring episodes")
         return [answer for answers in done for answer in answers]

@@ -29,17 +29,28 @@ class SpanCRF(nn.Module):
         return torch.func.functional_call(self.crf, self._legal_scores(), (emissions.float(), tags, mask, "none"))
 
     @torch.no_grad()
-    def decode(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        """The best legal tags [batch, words], by Viterbi over the whole batch at once. Padding is outside."""
-        legal, emissions = self._legal_scores(), emissions.float()
-        stay = torch.arange(self.crf.num_tags, device=emissions.device)
-        scores, pointers = legal["start_transitions"] + emissions[:, 0], []
+    def decode(self, emissions: Tensor, mask: Tensor, once_each: bool = False) -> Tensor:
+        """The best legal tags [batch, words], by Viterbi over the whole batch at once. Padding is outside.
+
+        With `once_each`, only paths with exactly one span of each role count, if the row is long enough for one.
+        """
+        legal, emissions, count = self._legal_scores(), emissions.float(), self.crf.num_tags
+        # A state is a tag and, as bits, the roles begun so far.
+        sets = 2 ** (count // 2) if once_each else 1
+        states = torch.arange(count * sets, device=emissions.device)
+        tags, begun = states % count, states // count
+        begins = torch.where(tags % 2 == 1, 2 ** (tags // 2), 0) * once_each
+        follows = (begun[:, None] & begins == 0) & (begun[:, None] | begins == begun)
+        transitions = legal["transitions"][tags][:, tags].masked_fill(~follows, _FORBIDDEN)
+        scores = legal["start_transitions"][tags].masked_fill(begun != begins, _FORBIDDEN) + emissions[:, 0, tags]
+        pointers = []
         for word in range(1, emissions.shape[1]):
-            best, previous = (scores[:, :, None] + legal["transitions"]).max(1)
+            best, previous = (scores[:, :, None] + transitions).max(1)
             real = mask[:, word, None]
-            scores = torch.where(real, best + emissions[:, word], scores)
-            pointers.append(torch.where(real, previous, stay))
-        path = [(scores + legal["end_transitions"]).argmax(1, keepdim=True)]
+            scores = torch.where(real, best + emissions[:, word, tags], scores)
+            pointers.append(torch.where(real, previous, states))
+        endings = legal["end_transitions"][tags] + (begun < sets - 1) * _FORBIDDEN / 2
+        path = [(scores + endings).argmax(1, keepdim=True)]
         for previous in reversed(pointers):
             path.append(previous.gather(1, path[-1]))
-        return torch.cat(path[::-1], 1) * mask
+        return tags[torch.cat(path[::-1], 1)] * mask

@@ -34,10 +34,13 @@ def test_likelihood_and_best_path_match_enumeration(seed):
         weight.normal_()
     mask = torch.arange(4) < torch.tensor(lengths)[:, None]
     decoded = crf.decode(emissions, mask)
+    whole = crf.decode(emissions, mask, once_each=True)
     likelihoods = crf(emissions, decoded, mask)
     for row, length in enumerate(lengths):
         paths = enumerate_paths(crf, emissions[row, :length])
         best = max(paths, key=paths.get)
+        once = [path for path in paths if path.count(B_HEAD) == path.count(B_TAIL) == 1] or paths
+        assert tuple(whole[row, :length].tolist()) == max(once, key=paths.get)
         assert decoded[row].tolist() == [*best, *[OUTSIDE] * (4 - length)]
         torch.testing.assert_close(likelihoods[row], paths[best] - torch.stack([*paths.values()]).logsumexp(0))
 

@@ -40,7 +40,9 @@ class MpeHead(nn.Module):
         with torch.autocast(sentences.words.device.type, enabled=False):
             emissions = self.tagger(sentences.words.float())
             if pairs is None:
-                tags = self.crf.decode(emissions, sentences.mask) if self.crf else emissions.argmax(-1) * sentences.mask
+                tags = emissions.argmax(-1) * sentences.mask
+                if self.crf:  # on new relations, the freely best path mostly lacks a role
+                    tags = self.crf.decode(emissions, sentences.mask, once_each=not self.training)
                 pairs = tagged_pair(tags, emissions.detach().log_softmax(-1))[:, None]
             logits = self._relation_logits(self.describe(sentences, pairs), support)
             loss = None if labels is None else self._loss(sentences, support, emissions, logits[:, 0], labels[:, 0])
