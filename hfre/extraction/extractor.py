@@ -116,7 +116,7 @@ class Extractor:
 
     def stream(self, texts: Any, threshold: float | None = None, top_k: int | None = None) -> Iterator[Record]:
         """As `extract`, but reading and yielding a little at a time, so that memory does not grow with the input."""
-        options = {"wary": threshold is None} if isinstance(self.finder, PairFinder) else {}
+        options: dict[str, Any] = {"wary": threshold is None} if isinstance(self.finder, PairFinder) else {}
         threshold = self.threshold if threshold is None else threshold
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is {threshold}. Scores run from 0 to 1.")

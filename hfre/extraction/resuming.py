@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hfre.data import read_records, record_line, write_records
 from hfre.errors import InputError
-from hfre.parallel import is_main_process
+from hfre.parallel import is_main_process, join_processes, process_count
 from hfre.records import Record
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ class Journal:
     def run(self, documents: Iterable[Record], extract: Callable[[Iterator[Record]], Iterable[Record]]) -> None:
         documents = iter(documents)
         done = self._skip_done(documents) if self.resumes else 0
+        if process_count() > 1:  # or a slower process would take the new journal for a stopped run's
+            join_processes().wait_for_everyone()
         if not is_main_process():
             for _ in extract(documents):  # the main process writes, but all take part
                 pass
