@@ -58,7 +58,7 @@ def main():
     pool = Pool.read(data / "fewrel/train_wiki_assembled.json")
     news = [record.text for record in read_records(data / "nyt24/dev_triples.json")]
     chinese = [record.text for record in read_records(data / "formats/deepke/train.csv")]
-    size, examples = 500 if model.device.type == "cuda" else 300, examples_of(pool, 10)
+    size, examples = 2000 if model.device.type == "cuda" else 150, examples_of(pool, 10)
     extractor, texts = hfre.Extractor.from_examples(examples, model), news[:size]
 
     usual = against_encoder("Python, 10 relations, news sentences", extractor, texts)
