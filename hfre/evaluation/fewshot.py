@@ -9,7 +9,7 @@ import torch
 from hfre.data.episodes.pool import Episode, Pool
 from hfre.data.episodes.splits import read_splits
 from hfre.errors import InputError
-from hfre.metrics.triples import Key, threshold_curve, triple_scores
+from hfre.metrics.triples import Key, triple_scores
 from hfre.models.fewshot.decoding import resolve
 from hfre.models.fewshot.inference import Found, Runner
 from hfre.models.fewshot.model import FewShotTripleModel
@@ -17,9 +17,6 @@ from hfre.models.fewshot.tensors import Sentences, Support
 from hfre.nn.devices import Precision
 from hfre.parallel import shared_map
 from hfre.processing.batching import pad
-
-_LOWEST_THRESHOLD = 0.05
-_FALSE_ALARMS = 0.12
 
 
 class Answer(NamedTuple):
@@ -57,23 +54,28 @@ class EpisodeScorer:
         states = sentences.words[sentences.mask & torch.from_numpy(asked).to(sentences.mask)[:, None]]
         return states.cpu(), sentences.summary.cpu().clone(), vectors.cpu()
 
-    def answers(self, floor: float, most: int) -> list[Answer]:
-        size = max(1, self.runner.budget // 32 // self.queries.shape[1])
-        groups = [range(start, min(start + size, len(self.episodes))) for start in range(0, len(self.episodes), size)]
-        done = shared_map(lambda group: self._answer(group, floor, most), groups, "Scoring episodes")
-        return [answer for answers in done for answer in answers]
+    def groups(self) -> list[range]:
+        """The episodes that are scored together."""
+        size = max(1, self.runner.budget // 16 // self.queries.shape[1])
+        return [range(start, min(start + size, len(self.episodes))) for start in range(0, len(self.episodes), size)]
 
-    def _answer(self, group: range, floor: float, most: int) -> list[Answer]:
+    def inputs(self, group: range, shots: np.ndarray | None = None) -> tuple[np.ndarray, Sentences, Support]:
+        """The group's queries, as rows and as states, and the support of each: its first `shots` [episodes, ways]."""
         device, per_episode = self.runner.device, self.queries.shape[1]
-        examples = self.vectors[self.needed.searchsorted(self.support[group])]
-        kept = self.runner.model.head.summarise(
-            examples, torch.ones(examples.shape[:3], dtype=torch.bool, device=device)
-        )
-        support = Support(*(part.repeat_interleave(per_episode, 0) for part in kept))
+        support = self.needed.searchsorted(self.support[group])
+        used = np.ones(support.shape, bool) if shots is None else np.arange(support.shape[2]) < shots[..., None]
+        kept = self.runner.model.head.summarise(self.vectors[support], torch.from_numpy(used).to(device))
         rows = self.needed.searchsorted(self.queries[group]).ravel()
         index, mask = pad([range(self.starts[row], self.starts[row] + self.lengths[row]) for row in rows])
         sentences = Sentences(self.states[index.to(device)], mask.to(device), self.summaries[rows])
+        return rows, sentences, Support(*(part.repeat_interleave(per_episode, 0) for part in kept))
 
+    def answers(self, floor: float, most: int) -> list[Answer]:
+        done = shared_map(lambda group: self._answer(group, floor, most), self.groups(), "Scoring episodes")
+        return [answer for answers in done for answer in answers]
+
+    def _answer(self, group: range, floor: float, most: int) -> list[Answer]:
+        (rows, sentences, support), per_episode = self.inputs(group), self.queries.shape[1]
         found = self.runner.best(*self.runner.score(sentences, support), [self.rows[row] for row in rows], floor, most)
         named = self.runner.score(sentences, support, self.pairs[rows, None])[0][:, 0].argmax(-1).tolist()
         answers = []
@@ -86,17 +88,13 @@ class EpisodeScorer:
         return answers
 
 
-def _key(found: Found) -> Key:
-    return found.head, found.relation, found.tail
-
-
 def _as_text(text: str, triples: Iterable[Any]) -> list[Key]:
     """For the more lenient match that some papers use, in which any mention with the same words is right."""
     return [(h and text[slice(*h)].lower(), relation, t and text[slice(*t)].lower()) for h, relation, t in triples]
 
 
 def _scores(answers: Sequence[Answer], found: Sequence[Sequence[Found]]) -> dict[str, float]:
-    predicted = [[_key(triple) for triple in triples] for triples in found]
+    predicted = [[triple.key for triple in triples] for triples in found]
     scores = triple_scores(predicted, [answer.gold for answer in answers], [answer.episode for answer in answers])
     accuracy = np.mean([answer.right_given_spans for answer in answers if answer.gold])
     by_text = triple_scores(
@@ -121,53 +119,6 @@ def open_scores(answers: Sequence[Answer], threshold: float) -> dict[str, float]
     found = [resolve(answer.found, threshold) for answer in answers]
     alarms = [bool(triples) for triples, answer in zip(found, answers, strict=True) if not answer.gold]
     return _scores(answers, found) | {"false_alarm_rate": sum(alarms) / max(len(alarms), 1), "threshold": threshold}
-
-
-def choose_threshold(answers: Sequence[Answer]) -> float:
-    """Half the threshold with the best F1, raised if need be until few unrelated queries get a triple.
-
-    Sentences hold more true triples than are labelled, and F1 counts those as mistakes, so its own best is too high.
-    """
-    judged = [
-        (found.score, _key(found) in answer.gold)
-        for answer in answers
-        for found in resolve(answer.found, _LOWEST_THRESHOLD)
-    ]
-    if not any(right for _, right in judged):
-        return 0.5
-    scores, right = zip(*judged, strict=True)
-    curve = threshold_curve(scores, right, sum(len(answer.gold) for answer in answers))
-    alarms = [answer.found[0].score if answer.found else 0 for answer in answers if not answer.gold]
-    quiet = np.quantile(alarms, 1 - _FALSE_ALARMS) if alarms else 0
-    return float(max(curve["threshold"][curve["f1"].argmax()] / 2, min(quiet, 0.9)))
-
-
-def _overconfidence(answers: Sequence[Answer]) -> float:
-    """What to take off the logits for the best candidates' mean score to be the share of them that are right."""
-    best = [(answer.found[0].score, _key(answer.found[0]) in answer.gold) for answer in answers if answer.found]
-    logits = torch.tensor([score for score, _ in best], dtype=torch.float64).logit(1e-7)
-    share = (sum(right for _, right in best) + 1) / (len(best) + 2)
-    shifts = torch.linspace(-10, 10, 401)
-    return float(shifts[((logits - shifts[:, None]).sigmoid().mean(1) - share).abs().argmin()])
-
-
-def calibrate(
-    model: FewShotTripleModel, pool: Pool, episodes: Sequence[Episode], precision: Precision
-) -> dict[str, float]:
-    """Set the model's level of "none" and its threshold on development episodes, and return them with its scores."""
-    scorer, config = EpisodeScorer(Runner(model, precision), pool, episodes), model.config
-    if config.method == "span":
-        config.none_level = type(config).none_level  # so that no earlier call shows in this one
-        config.none_level += _overconfidence(scorer.answers(floor=0, most=1))
-    answers = scorer.answers(floor=0, most=8)
-    config.threshold = choose_threshold(answers)
-    real_text = open_scores(answers, config.threshold)
-    return closed_scores(answers) | {
-        "open_triple_f1": real_text["triple_f1"],
-        "false_alarm_rate": real_text["false_alarm_rate"],
-        "threshold": config.threshold,
-        "none_level": config.none_level,
-    }
 
 
 def evaluate_fewshot(

@@ -98,7 +98,7 @@ def _is_on_hub(name: str | None) -> bool:
 def _scores(figures: dict[str, Any]) -> dict[str, float]:
     """Counts, tables and the threshold stand among the figures too."""
     scores = {name: value for name, value in figures.items() if isinstance(value, float) and math.isfinite(value)}
-    return {name: round(value, 4) for name, value in scores.items() if name not in ("threshold", "none_level")}
+    return {name: round(value, 4) for name, value in scores.items() if name != "threshold"}
 
 
 def _result(part: str, metric: str, value: float) -> EvalResult:

@@ -180,7 +180,7 @@ class Run:
     def _describe(self) -> None:
         config, scores = self.recipe.model.config, self.snapshot.best_scores
         config.training = self.description | {"dev": scores}
-        config.update({name: scores[name] for name in self.recipe.config_scores if name in scores})
+        config.threshold = scores.get("threshold", config.threshold)
 
 
 def _accelerator(settings: Settings, has_idle_parameters: bool) -> Accelerator:

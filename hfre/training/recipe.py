@@ -37,8 +37,6 @@ class Recipe(ABC):
     """The key of `validate`'s result that chooses the checkpoint. Higher is better."""
     state: dict[str, torch.Tensor]
     """What must outlive a round besides the model and the optimisers. It is saved and restored with them."""
-    config_scores: tuple[str, ...] = ("threshold",)
-    """The keys of `validate`'s result that are fields of the config, and are stored with the chosen round."""
     max_grad_norm: float | None = 1.0
     has_idle_parameters: bool = False
     """Whether a step may leave a parameter without a gradient, which several processes must then look for."""

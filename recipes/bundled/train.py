@@ -13,7 +13,7 @@ from benchmarks.measure import data_folder
 from hfre.data import read_records
 from hfre.data.episodes.pool import Pool
 from hfre.data.episodes.splits import read_splits
-from hfre.evaluation.fewshot import calibrate
+from hfre.evaluation.calibration import calibrate
 from hfre.models.fewshot.bundled import load_bundled, pack
 from recipes.bundled.write_sentences import Writer
 

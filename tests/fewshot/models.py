@@ -13,6 +13,4 @@ def tiny_fewshot(method, tiny_encoder, **options):
     with torch.no_grad():
         for weight in model.parameters():
             weight.add_(0.05 * torch.randn_like(weight))
-        if method == "span":
-            model.head.log_scales.weight.fill_(-0.12)  # or scores are all but 1, and hide their errors
     return model.eval()

@@ -63,7 +63,7 @@ def test_mpe_prototypes_and_regularisers_by_hand():
     head.translate.weight.fill_(2)
     # Each example is (sentence, head, tail). The second relation has one example.
     vectors = torch.tensor([[[[1.0, 0, 1], [3, math.log(3), 1]], [[0, 1, 3], [9, 9, 9]]]])
-    support = Support(vectors, torch.tensor([[[1.0, 1], [1, 0]]]))
+    support = Support.of(vectors, torch.tensor([[[True, True], [True, False]]]))
     query = Sentences(torch.tensor([[[1.0], [4]]]), torch.ones(1, 2, dtype=torch.bool), torch.tensor([[2.0]]))
     logits = head(query, support, pairs=torch.tensor([[[0, 0, 1, 1]]])).logits[0, 0]
     attended_head = 0.75 * math.log(3)  # the weights are 1 : 3

@@ -20,7 +20,7 @@ from hfre.records import NA, Mention, Record, Triple
 
 _PAIRS_AT_ONCE = _MOST_AT_ONCE = 64  # pairs scored, and candidates taken from them
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
-_VETO_RATIO = 0.7  # a score is halved when a negative is this much nearer than the nearest example
+_VETO_POWER = 3  # a score is halved when the nearest example is a quarter further than a negative
 
 
 class _Window(NamedTuple):
@@ -93,8 +93,8 @@ class ExampleFinder:
         if len(self.negatives):
             vectors = self.runner.describe(encoded, pairs.clamp(min=0))
             nearest = (F.normalize(vectors, dim=-1) @ F.normalize(self.negatives, dim=-1).T).amax(-1, keepdim=True)
-            ratio = _VETO_RATIO * (1 - self.examples.likeness(vectors)) / (1 - nearest).clamp(min=1e-6)
-            scores = scores / (1 + ratio**4)
+            ratio = (1 - self.examples.likeness(vectors)) / (1 - nearest).clamp(min=1e-6)
+            scores = scores / ratio.clamp(min=1) ** _VETO_POWER
         return scores, pairs
 
     def classify(self, examples: Sequence[Example], support: Support | None = None) -> Tensor:

@@ -11,7 +11,6 @@ class FewShotTripleConfig(HfreConfig):
 
     `window` is the most word pieces read at once. For `span`: `match_size` is the width of each matched vector,
     `max_span_words` the longest entity, and `kept_spans` and `kept_pairs` the candidates scored in a window.
-    `none_level` is taken off every logit; training sets it so that scores are probabilities on new relations.
     For `mpe`, the remaining fields switch off its parts, and `translation` may be `signed` to keep direction.
     """
 
@@ -27,7 +26,6 @@ class FewShotTripleConfig(HfreConfig):
     max_span_words: int = 16
     kept_spans: int = 16
     kept_pairs: int = 40
-    none_level: float = 5.0
 
     crf: bool = True
     attention: bool = True

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hfre.models.fewshot.model import FewShotTripleModel
-from hfre.models.fewshot.tensors import Sentences, Support
+from hfre.models.fewshot.tensors import Candidates, Sentences, Support
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.nn.onnx import Int8Backbone
 from hfre.processing.batching import length_batches
@@ -26,6 +26,10 @@ class Found(NamedTuple):
     relation: int
     head: Span | None
     tail: Span | None
+
+    @property
+    def key(self) -> tuple[Span | None, int, Span | None]:
+        return self.head, self.relation, self.tail
 
 
 class Runner:
@@ -62,10 +66,13 @@ class Runner:
         return vectors.view(*pairs.shape[:-1], -1)
 
     @torch.no_grad()
+    def candidates(self, sentences: Sentences, support: Support, pairs: Tensor | None = None) -> Candidates:
+        with autocast(self.precision, self.device):
+            return self.model.head(sentences, support, pairs=None if pairs is None else pairs.to(self.device))
+
     def score(self, sentences: Sentences, support: Support, pairs: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Scores [batch, pairs, relations] of the given `pairs` [batch, pairs, 4] or the model's own, and those."""
-        with autocast(self.precision, self.device):
-            found = self.model.head(sentences, support, pairs=None if pairs is None else pairs.to(self.device))
+        found = self.candidates(sentences, support, pairs)
         return self.model.head.probabilities(found.logits), found.pairs
 
     def best(self, scores: Tensor, pairs: Tensor, rows: Sequence[Words], floor: float, most: int) -> list[list[Found]]:

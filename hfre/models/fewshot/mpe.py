@@ -28,7 +28,7 @@ class MpeHead(nn.Module):
 
     def summarise(self, vectors: Tensor, mask: Tensor) -> Support:
         """Every example is kept, since each query attends over them."""
-        return Support(vectors, mask.float())
+        return Support.of(vectors, mask)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.softmax(-1)
@@ -50,9 +50,9 @@ class MpeHead(nn.Module):
 
     def _prototypes(self, queries: Tensor, support: Support) -> tuple[Tensor, Tensor, Tensor]:
         """The mean sentence and the attended head and tail, each [batch, queries, relations, hidden]."""
-        absent = (support.counts[:, None] == 0) * IMPOSSIBLE
+        absent = ~support.mask[:, None] * IMPOSSIBLE
         parts = []
-        for part, (query, examples) in enumerate(zip(queries.chunk(3, -1), support.vectors.chunk(3, -1), strict=True)):
+        for part, (query, examples) in enumerate(zip(queries.chunk(3, -1), support.examples.chunk(3, -1), strict=True)):
             logits = torch.einsum("bqd,brkd->bqrk", query, examples) / query.shape[-1] ** 0.5
             logits = logits if part > 0 and self.config.attention else torch.zeros_like(logits)
             parts.append(torch.einsum("bqrk,brkd->bqrd", (logits + absent).softmax(-1), examples))
@@ -90,8 +90,8 @@ class MpeHead(nn.Module):
 
     def _regularisers(self, support: Support) -> tuple[Tensor, Tensor]:
         """The examples' squared distance to their mean, per dimension; and the mean cosine between those means."""
-        used = support.counts.amax(0)[..., None]
-        examples = self._relation(*support.vectors[0].chunk(3, -1))
+        used = support.mask.any(0)[..., None]
+        examples = self._relation(*support.examples[0].chunk(3, -1))
         means = (examples * used).sum(1) / used.sum(1).clamp(min=1)
         intra = ((examples - means[:, None]).square() * used).mean(-1).sum() / used.sum()
         units = F.normalize(means, dim=-1)
@@ -101,7 +101,7 @@ class MpeHead(nn.Module):
 def _nearness(queries: Tensor, prototypes: Tensor, support: Support) -> Tensor:
     """Minus the squared distance [batch, queries, relations], scaled to suit a softmax at any width."""
     distance = (queries[:, :, None] - prototypes).square().sum(-1) / queries.shape[-1] ** 0.5
-    return (-distance).masked_fill(support.counts.sum(-1)[:, None] == 0, IMPOSSIBLE)
+    return (-distance).masked_fill(support.counts.mT == 0, IMPOSSIBLE)
 
 
 def _cross_entropy(logits: Tensor, relation: Tensor) -> Tensor:

@@ -12,6 +12,11 @@ _PLACES = 2 * _REACH + 1
 _DISTANCES = 8
 
 
+def gaps(pairs: Tensor) -> Tensor:
+    """[...]: the steps from one span to the other in `pairs` [..., 4], which is 1 for neighbours."""
+    return torch.maximum(pairs[..., 2] - pairs[..., 1], pairs[..., 0] - pairs[..., 3]).clamp(min=1)
+
+
 class PairEncoder(nn.Module):
     """Joins the two spans with the words that they attend to, which is where the relation is usually said."""
 
@@ -30,8 +35,8 @@ class PairEncoder(nn.Module):
         head = self.head(sentences.at(pairs[..., :2]).flatten(-2))
         tail = self.tail(sentences.at(pairs[..., 2:]).flatten(-2))
         context = self._context(sentences, pairs, self.query(torch.cat([head, tail], -1)))
-        gap = torch.maximum(pairs[..., 2] - pairs[..., 1], pairs[..., 0] - pairs[..., 3]).clamp(min=1)
-        distance = (1.5 * gap.log2()).long().clamp(max=_DISTANCES - 1) + _DISTANCES * (pairs[..., 0] > pairs[..., 2])
+        far = (1.5 * gaps(pairs).log2()).long().clamp(max=_DISTANCES - 1)
+        distance = far + _DISTANCES * (pairs[..., 0] > pairs[..., 2])
         mixed = self.mix(torch.cat([head, tail, head * tail, context], -1))
         return F.gelu(mixed + self.distance(distance).to(mixed.dtype))
 

@@ -4,19 +4,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hfre.models.fewshot.blend import Blend, nearest, rival_lead, stack_clues, true_centres
 from hfre.models.fewshot.config import FewShotTripleConfig
-from hfre.models.fewshot.pairs import PairEncoder
+from hfre.models.fewshot.pairs import PairEncoder, gaps
 from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Support, take
 
 _BOUNDARIES = 4  # the start and end of the head, then of the tail
 _FACETS = 4  # views of a pair, each matched on its own
 _NONE = 20.0  # about where a pair's raw score starts, so that "none" begins level with it
-_LEARNT_WEIGHT, _STATE_WEIGHT = 0.6, 7.0  # chosen on relations that training never saw
-_USUAL_COSINE, _USUAL_PAIRS = 0.25, 4
+_SLOTS = 32  # of a relation's examples, the most that are matched one by one
 
 
 class SpanHead(nn.Module):
-    """A candidate's logit is against "none", so it does not depend on which other relations there are.
+    """A candidate's logit is against "none", so relations do not compete.
 
     Parameters that start at zero and must go far are used times 4 or 8, so that a short schedule gets them there.
     """
@@ -32,19 +32,28 @@ class SpanHead(nn.Module):
         self.related = nn.Linear(self.pair.width, 1)
         self.log_scales = nn.Embedding(_BOUNDARIES + _FACETS, 1)
         self.evidence, self.spread = nn.Linear(_FACETS + 2, 32), nn.Linear(_BOUNDARIES + _FACETS + 1, 32)
-        self.verdict = nn.Linear(32, 1)
+        self.verdict, self.blend = nn.Linear(32, 1), Blend()
+        self.learnt_size = (_BOUNDARIES + _FACETS) * size
 
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
-        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary, facet and state."""
+        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary, facet and state,
+        then the order of head and tail."""
         boundaries = self._units(self.boundaries(sentences.at(pairs))).diagonal(dim1=2, dim2=3).mT
         facets = self._units(self.facets(self.pair(sentences, pairs)))
-        return torch.cat([part.flatten(-2) for part in (boundaries, facets, _states(sentences, pairs))], -1)
+        units = [part.flatten(-2) for part in (boundaries, facets, take(_states(sentences), pairs))]
+        return torch.cat([*units, _order(pairs)], -1)
 
     def summarise(self, vectors: Tensor, mask: Tensor) -> Support:
-        """Each relation's mean, from `vectors` [batch or 1, relations, examples, size] and their `mask`."""
-        counts = mask.sum(-1, keepdim=True).float()
-        with torch.autocast(vectors.device.type, enabled=False):
-            return Support(torch.einsum("brk,brkd->brd", mask / counts.clamp(min=1), vectors)[:, :, None], counts)
+        """From `vectors` [batch or 1, relations, examples, size] and their `mask`. Of many examples, the slots take an
+        even spread from the most typical to the least."""
+        support = Support.of(vectors, mask)._replace(examples=vectors[..., : self.learnt_size])
+        if mask.shape[-1] <= _SLOTS:
+            return support
+        typical = torch.einsum("brkd,brd->brk", vectors, support.means).masked_fill(~mask, -torch.inf)
+        ranks = torch.arange(_SLOTS, device=mask.device) * support.counts.long().clamp(min=_SLOTS) // _SLOTS
+        chosen = typical.argsort(-1, descending=True).gather(-1, ranks)
+        examples = support.examples.take_along_dim(chosen[..., None], 2)
+        return support._replace(examples=examples, mask=mask.gather(-1, chosen))
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
@@ -53,9 +62,7 @@ class SpanHead(nn.Module):
         self, sentences: Sentences, support: Support, labels: Tensor | None = None, pairs: Tensor | None = None
     ) -> Candidates:
         """Score the given `pairs` [batch, pairs, 4], or else the most promising ones."""
-        learnt = (_BOUNDARIES + _FACETS) * self.config.match_size
-        means, states = support.vectors[:, :, 0].tensor_split([learnt], -1)
-        means = means.unflatten(-1, (-1, self.config.match_size))
+        means = support.means[..., : self.learnt_size].unflatten(-1, (-1, self.config.match_size))
         prototypes = F.normalize(means, dim=-1) * (6 * (4 * self.log_scales.weight).exp())
         units = self._units(self.boundaries(sentences.words))
         edges = torch.einsum("blfd,brfd->blfr", units, prototypes[:, :, :_BOUNDARIES]).float()
@@ -65,23 +72,36 @@ class SpanHead(nn.Module):
             pairs, possible, span_loss = self._propose(edges, mentions, sentences.mask, support, labels)
         else:
             pairs, possible = pairs.clamp(min=0), (pairs >= 0).all(-1)
-        roles = _role_logits(edges, mentions, pairs)
+        alone = take(mentions.flatten(1)[..., None], pairs[..., 0::2] * mentions.shape[1] + pairs[..., 1::2])
+        roles = (_at_boundaries(edges, pairs).unflatten(2, (2, 2)).sum(3) + alone).mT
         vectors = self.pair(sentences, pairs)
-        logits = self._match(vectors, roles, prototypes[:, :, _BOUNDARIES:], means, support)
-        if self.training:
-            # Some pairs look related just for being like the training relations'. This term soaks that up, so that
-            # the matched vectors need not.
-            logits = logits + self.related(vectors).float()
-        else:
-            # The learnt vectors drop what no training relation needed. The encoder's states still hold it.
-            likeness = _state_likeness(_states(sentences, pairs), states, support.counts)
-            logits = _LEARNT_WEIGHT * logits + _STATE_WEIGHT * likeness - self.config.none_level
+        facets = self._units(self.facets(vectors))
+        matched = self._match(facets, roles, prototypes[:, :, _BOUNDARIES:], means, support)
+        # Some pairs look related just for being like the training relations'. This term soaks that up, so that the
+        # matched vectors need not.
+        related = self.related(vectors).float()
+        logits, clues = matched + related, None
+        if not self.training:
+            learnt = torch.cat([_at_boundaries(units, pairs), facets], 2).flatten(2)
+            clues = stack_clues(
+                matcher=matched,
+                related=related,
+                mentions=alone.sum(2),
+                likeness=self._likeness(sentences, pairs, support),
+                nearest=nearest(learnt / (_BOUNDARIES + _FACETS), support),
+                order=_order(pairs) * support.means[:, None, :, -1],
+                gap=gaps(pairs).log()[..., None],
+                rival=rival_lead(logits, pairs, possible),
+                tightness=means[:, None, :, :_BOUNDARIES].square().sum(-1).mean(-1),
+                fewness=1 / support.counts.mT.clamp(min=1),
+            )
+            logits = self.blend(clues)
         logits = logits.masked_fill(~possible[..., None] | (support.counts.mT == 0), IMPOSSIBLE)
         if labels is not None:
             gold = _is_gold(pairs, labels[..., 1:], labels[..., 0], logits.shape[-1]) & (logits > IMPOSSIBLE)
             against_none = F.binary_cross_entropy_with_logits(logits, gold.float(), reduction="sum") / len(logits)
             loss = _ranking_loss(logits, gold) + (against_none + span_loss) / 2
-        return Candidates(logits, pairs.masked_fill(~possible[..., None], -1), loss)
+        return Candidates(logits, pairs.masked_fill(~possible[..., None], -1), loss, clues)
 
     def _units(self, vectors: Tensor) -> Tensor:
         return F.normalize(vectors.float().unflatten(-1, (-1, self.config.match_size)), dim=-1)
@@ -129,40 +149,38 @@ class SpanHead(nn.Module):
         kept = promise.masked_fill(~possible, -torch.inf).topk(min(self.config.kept_pairs, promise.shape[1])).indices
         return take(pairs, kept), possible.gather(1, kept), loss
 
-    def _match(self, vectors: Tensor, roles: Tensor, prototypes: Tensor, means: Tensor, support: Support) -> Tensor:
+    def _match(self, facets: Tensor, roles: Tensor, prototypes: Tensor, means: Tensor, support: Support) -> Tensor:
         """Logits [batch, pairs, relations]: the summed evidence, corrected for the examples' count and spread."""
-        facets = torch.einsum("bpfd,brfd->bprf", self._units(self.facets(vectors)), prototypes).float()
+        facets = torch.einsum("bpfd,brfd->bprf", facets, prototypes).float()
         evidence = torch.cat([facets, roles], -1)
         spread = torch.cat([means.norm(dim=-1), 1 / support.counts.clamp(min=1)], -1)
         correction = self.verdict(F.gelu(self.evidence(evidence / 6) + self.spread(2 * spread - 1)[:, None]))
         return facets.sum(-1) + roles.sum(-1) / 2 + 4 * correction[..., 0].float() - _NONE
 
+    def _likeness(self, sentences: Sentences, pairs: Tensor, support: Support) -> Tensor:
+        """[batch, pairs, relations]: the mean cosine of the boundaries' states to the examples'.
 
-def _states(sentences: Sentences, pairs: Tensor) -> Tensor:
-    """Unit vectors [batch, pairs, 4, hidden]: how each boundary's state differs from its sentence's mean."""
-    mask = sentences.mask[..., None]
-    mean = (sentences.words.detach().float() * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
-    return take(F.normalize(sentences.words.detach() - mean, dim=-1), pairs)
-
-
-def _state_likeness(states: Tensor, means: Tensor, counts: Tensor) -> Tensor:
-    """[batch, pairs, relations]: the cosine of `states` to the examples' true centre, averaged over the boundaries.
-
-    The mean of a few examples is longer than the true centre, which would favour relations with many. So the
-    centre's length comes from the cosines between different examples, drawn towards a usual value.
-    """
-    means = means.unflatten(-1, (_BOUNDARIES, -1))
-    between = counts**2 * means.square().sum(-1) - counts
-    length = ((between + _USUAL_PAIRS * _USUAL_COSINE) / (counts * (counts - 1) + _USUAL_PAIRS)).clamp(min=0.05).sqrt()
-    return torch.einsum("bpfd,brfd->bpr", states, means / length[..., None]).float() / _BOUNDARIES
+        The learnt vectors drop what no training relation needed. The encoder's states still hold it.
+        """
+        means = support.means[..., self.learnt_size : -1].unflatten(-1, (_BOUNDARIES, -1))
+        cosines = torch.einsum("bld,brfd->blfr", _states(sentences), true_centres(means, support.counts))
+        return _at_boundaries(cosines.float(), pairs).mean(2)
 
 
-def _role_logits(edges: Tensor, mentions: Tensor, pairs: Tensor) -> Tensor:
-    """How well each pair's head and tail suit each relation: [batch, pairs, relations, 2]."""
-    length = mentions.shape[1]
-    at_edges = take(edges.flatten(1, 2), pairs * _BOUNDARIES + torch.arange(_BOUNDARIES, device=pairs.device))
-    alone = take(mentions.flatten(1)[..., None], pairs[..., 0::2] * length + pairs[..., 1::2])
-    return (at_edges[:, :, 0::2] + at_edges[:, :, 1::2] + alone).mT
+def _states(sentences: Sentences) -> Tensor:
+    """Unit vectors [batch, words, hidden]: how each word's state differs from its sentence's mean."""
+    words, mask = sentences.words.detach().float(), sentences.mask[..., None]
+    return F.normalize(words - (words * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True), dim=-1)
+
+
+def _order(pairs: Tensor) -> Tensor:
+    """[batch, pairs, 1]: 1 where the head comes first, and -1 where the tail does."""
+    return (pairs[..., 2:3] - pairs[..., :1]).sign().float()
+
+
+def _at_boundaries(values: Tensor, pairs: Tensor) -> Tensor:
+    """[batch, pairs, boundary, size]: each boundary's own entry of `values` [batch, words, boundary, size]."""
+    return take(values.flatten(1, 2), pairs * _BOUNDARIES + torch.arange(_BOUNDARIES, device=pairs.device))
 
 
 def _is_gold(found: Tensor, gold: Tensor, relation: Tensor, relations: int) -> Tensor:

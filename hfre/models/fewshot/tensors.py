@@ -28,10 +28,20 @@ class Sentences(NamedTuple):
 class Support(NamedTuple):
     """What a head keeps of the examples. The first dimension is the batch, or 1 when all sentences share it."""
 
-    vectors: Tensor
+    examples: Tensor
     """[batch, relations, slots, size]"""
+    mask: Tensor
+    """[batch, relations, slots], the slots that hold an example."""
+    means: Tensor
+    """[batch, relations, size], over all the examples, even where the slots hold only some."""
     counts: Tensor
-    """[batch, relations, slots], the number of examples behind each vector."""
+    """[batch, relations, 1], the number of examples behind each mean."""
+
+    @classmethod
+    def of(cls, examples: Tensor, mask: Tensor) -> "Support":
+        counts = mask.sum(-1, keepdim=True).float()
+        with torch.autocast(examples.device.type, enabled=False):
+            return cls(examples, mask, torch.einsum("brk,brkd->brd", mask / counts.clamp(min=1), examples), counts)
 
 
 class Candidates(NamedTuple):
@@ -40,6 +50,8 @@ class Candidates(NamedTuple):
     pairs: Tensor
     """[batch, candidates, 4]. A role that was not found is -1."""
     loss: Tensor | None = None
+    clues: Tensor | None = None
+    """[batch, candidates, relations, clue], where the logits are a blend of them."""
 
 
 def take(values: Tensor, index: Tensor) -> Tensor:

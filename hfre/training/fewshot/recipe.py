@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from hfre.data.episodes.pool import Pool
-from hfre.evaluation.fewshot import calibrate
+from hfre.evaluation.calibration import calibrate
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.nn.backbone import freeze_below, set_dropout
 from hfre.training.fewshot.sampler import EpisodeSampler
@@ -20,7 +20,6 @@ _DEV_EPISODES = 400
 
 class FewShotRecipe(Recipe):
     metric = "triple_f1"
-    config_scores = ("threshold", "none_level")
 
     def __init__(self, model: FewShotTripleModel, pool: Pool, dev: Pool | None, settings: FewShotSettings) -> None:
         self.model, self.dev, self.settings, self.state = model, dev, settings, {}

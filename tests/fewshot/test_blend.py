@@ -1,0 +1,51 @@
+import math
+
+import pytest
+import torch
+
+from hfre.models import FewShotTripleConfig
+from hfre.models.fewshot.blend import USUAL_WEIGHTS, Blend, nearest, rival_lead
+from hfre.models.fewshot.span import SpanHead
+from hfre.models.fewshot.tensors import Support
+
+
+def drawn_from(weights, count):
+    torch.manual_seed(0)
+    clues = torch.randn(count, len(weights)) * 0.3 + 0.5
+    clues[:, -1] = 1
+    return clues, torch.rand(count) < (clues @ weights).sigmoid()
+
+
+def test_a_fit_recovers_the_weights_behind_the_outcomes():
+    weights, blend = torch.linspace(2, -2, len(USUAL_WEIGHTS)), Blend()
+    blend.fit(*drawn_from(weights, 50_000), caution=0)
+    torch.testing.assert_close(blend.weights, weights, atol=0.15, rtol=0)
+
+
+def test_a_cautious_fit_keeps_the_usual_slopes():
+    blend = Blend()
+    blend.fit(*drawn_from(torch.zeros(len(USUAL_WEIGHTS)), 1000), caution=1000)
+    torch.testing.assert_close(blend.weights[:-1], Blend().weights[:-1], atol=0.01, rtol=0)
+
+
+def test_the_soft_maximum_ignores_empty_slots_and_repeats():
+    near, far, unused = [1.0, 0], [0.0, 1], [9.0, 9]
+    examples = torch.tensor([[[near, far, unused, unused], [near, far, near, far]]])
+    support = Support.of(examples, torch.tensor([[[True, True, False, False], [True] * 4]]))
+    assert nearest(torch.tensor([[near]]), support)[0, 0].tolist() == pytest.approx([1 - math.log(2) / 20] * 2)
+
+
+def test_only_a_possible_pair_with_the_same_head_or_tail_is_a_rival():
+    pairs = torch.tensor([[[0, 0, 2, 2], [0, 0, 4, 4], [6, 6, 2, 2], [6, 6, 8, 8], [0, 0, 8, 8]]])
+    logits, possible = torch.tensor([[[5.0], [3], [1], [2], [9]]]), torch.tensor([[True] * 4 + [False]])
+    assert rival_lead(logits, pairs, possible)[0, :4, 0].tolist() == [0, 2, 4, 0]
+
+
+def test_which_of_many_examples_are_kept_does_not_depend_on_their_order():
+    torch.manual_seed(0)
+    head = SpanHead(FewShotTripleConfig(match_size=1), hidden=2)
+    vectors, order = torch.randn(1, 2, 90, 17), torch.randperm(90)
+    mask = torch.arange(90) < torch.tensor([[[80], [3]]])
+    support, shuffled = head.summarise(vectors, mask), head.summarise(vectors[:, :, order], mask[..., order])
+    assert support.mask.sum(-1).tolist() == [[32, 3]] and support.counts.flatten().tolist() == [80, 3]
+    torch.testing.assert_close(support.examples[support.mask], shuffled.examples[shuffled.mask])
