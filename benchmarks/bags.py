@@ -10,6 +10,7 @@ import json
 import logging
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -176,6 +177,7 @@ def memory(folder):
 def main(names):
     np.int, np.float = int, float  # OpenNRE's scorer uses these removed names
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")  # the peer's scorer warns of every relation that it never predicts
     transformers.logging.disable_progress_bar()
     for part in (pcnn, transformer, memory):
         if part.__name__ in names or not names:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
@@ -93,5 +93,15 @@ class RelationClassificationPipeline(_ExtractorPipeline):
         return [{"label": triple.relation, "score": triple.score} for triple in record.triples or ()]
 
 
-PIPELINE_REGISTRY.register_pipeline("triple-extraction", TripleExtractionPipeline, AutoModel, type="text")
-PIPELINE_REGISTRY.register_pipeline("relation-classification", RelationClassificationPipeline, AutoModel, type="text")
+class _NoDefault:
+    """Stands where transformers unpacks a task's default Hub model, to say why there is none."""
+
+    def __iter__(self) -> NoReturn:
+        raise InputError('This pipeline needs a model: a checkpoint, or `model=hfre.models.load_model("bundled")`.')
+
+
+for _task, _pipeline in (
+    ("triple-extraction", TripleExtractionPipeline),
+    ("relation-classification", RelationClassificationPipeline),
+):
+    PIPELINE_REGISTRY.register_pipeline(_task, _pipeline, AutoModel, default={"model": _NoDefault()}, type="text")

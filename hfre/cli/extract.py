@@ -89,16 +89,8 @@ def extract(
         return _counted(record for group in groups for record in extractor.stream(group, threshold, top_k))
 
     if out is not None:
-        settings = (
-            model,
-            extractor.model.config.training,
-            examples and _read(examples),
-            entities,
-            ner,
-            symmetric,
-            threshold,
-            top_k,
-        )
+        learnt_from = extractor.model.config.training, examples and _read(examples)
+        settings = model, learnt_from, entities, ner, symmetric, threshold, top_k, precision
         Journal(out, settings, resume, overwrite).run(documents, found)
     elif not is_main_process():
         for _ in found(documents):

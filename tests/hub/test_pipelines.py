@@ -73,3 +73,8 @@ print(*{"datasets", "evaluate", "sklearn", "pandas", "matplotlib", "networkx", "
     # transformers itself imports some of them, where they are installed.
     code = "import sys\nfrom transformers import AutoModel, PreTrainedModel\nsys.argv = [*sys.modules]" + code
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_pipeline_without_a_model_says_how_to_give_one():
+    with pytest.raises(hfre.InputError, match="needs a model"):
+        pipeline("triple-extraction")

@@ -134,8 +134,8 @@ class BagRelationModel(PairModel):
             initialization.normal_(module.weight, std=0.02)
             if module.bias is not None:  # each sigmoid starts near its base rate
                 initialization.constant_(module.bias, -math.log(module.out_features) * self.head.sigmoid)
-        elif isinstance(module, AttentionHead):  # attention starts even, or it locks on to arbitrary sentences
-            initialization.zeros_(module.diagonal)
+        elif isinstance(module, AttentionHead):
+            initialization.ones_(module.diagonal)
 
     def get_input_embeddings(self) -> nn.Embedding:
         encoder = self.encoder
