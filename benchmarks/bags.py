@@ -133,6 +133,10 @@ def pcnn(folder):
         seconds(lambda: evaluate_bags(model, peer.test_file)),
     )
 
+    many = test.instances + training.instances[: 10_000 - len(test.instances)]
+    whole, apart = seconds(lambda: model.score(many, np.array([len(many)]))), seconds(lambda: model.score(many))
+    report(f"PCNN, one bag of {len(many):,} raw sentences", seconds=whole, times_as_long_as_bags_of_one=whole / apart)
+
     scores, gold = against_facts(model.score(test.instances, test.sizes), test)
     predictions = [
         {"entpair": pair, "relation": relation, "score": score}

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -69,9 +70,10 @@ def main():
     pipe = pipeline("triple-extraction", model=model, examples=examples, device=model.device)
     against_encoder("Pipeline, 10 relations", extractor, texts, lambda: pipe(texts))
     if model.device.type == "cpu":
-        int8 = hfre.Extractor.from_examples(examples, model, precision="int8")
-        speed = size / seconds(lambda: int8.extract(texts), 2)
-        report("Python, int8", texts_per_s=speed, times_default_precision=speed / usual)
+        for precision in ("fp32", "int8"):
+            other = hfre.Extractor.from_examples(examples, model, precision=precision)
+            speed = size / seconds(partial(other.extract, texts), 2)
+            report(f"Python, {precision}", texts_per_s=speed, times_default_precision=speed / usual)
     baseline, support = Baseline(model.config.text_config.name_or_path), [[r.text for r in examples]]
     slow = 10 / seconds(lambda: baseline.predict(support, texts[:10]), 1)
     report("The papers' practice, 10 relations", texts_per_s=slow, hfre_times=usual / slow)

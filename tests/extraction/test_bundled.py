@@ -69,7 +69,12 @@ def test_a_fact_is_found_after_hundreds_of_words(extractor, filler):
 
 def test_triples_share_an_entity(extractor):
     found = facts(extractor, "Ardent, which is based in Ghent, has bought Norvik Glass.")
-    assert found >= {("Ardent", "based_in", "Ghent"), ("Ardent", "acquired", "Norvik Glass")}
+    assert found == {("Ardent", "based_in", "Ghent"), ("Ardent", "acquired", "Norvik Glass")}
+
+
+def test_every_member_of_a_list_is_found(extractor):
+    found = facts(extractor, "Ardent bought Norvik Glass, Tessel Labs and Fenwater.")
+    assert found == {("Ardent", "acquired", name) for name in ("Norvik Glass", "Tessel Labs", "Fenwater")}
 
 
 def test_one_example_is_enough(model):

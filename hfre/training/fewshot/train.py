@@ -121,7 +121,8 @@ def train_fewshot(
 def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
     """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
     steps = {} if "epochs" in options else {"steps": 40}
-    defaults = {"method": model.config.method, "ways": 8, "shots": 4, "rounds": 1} | steps
+    own = {"method": model.config.method, "encoder": model.backbone.config.name_or_path}
+    defaults = own | {"ways": 8, "shots": 4, "rounds": 1} | steps
     settings = FewShotSettings.from_keywords(defaults | options)
     pool = Pool(examples, "the examples")
     _require_two_examples(pool)
