@@ -12,12 +12,11 @@ import logging
 import time
 import zlib
 
-import cyclopts
 import numpy as np
 import transformers
 
 import hfre
-from benchmarks.measure import data_folder, report
+from benchmarks.measure import data_folder, report, run
 from hfre.data.bags.splits import read_bags
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS
 from hfre.models.factor_graph.config import SUPERVISIONS
@@ -78,6 +77,4 @@ def main(
 
 
 if __name__ == "__main__":
-    app = cyclopts.App(default_parameter=cyclopts.Parameter(consume_multiple=True, json_list=False, json_dict=False))
-    app.default(main)
-    app()
+    run(main)

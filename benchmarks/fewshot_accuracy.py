@@ -4,10 +4,8 @@ import json
 import random
 from statistics import mean, stdev
 
-import cyclopts
-
 import hfre
-from benchmarks.measure import data_folder, report
+from benchmarks.measure import data_folder, report, run
 from hfre.data import read_records
 from hfre.data.episodes.pool import Pool
 from hfre.models import load_model
@@ -86,4 +84,4 @@ def main(
 
 
 if __name__ == "__main__":
-    cyclopts.run(main)
+    run(main)

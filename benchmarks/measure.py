@@ -6,11 +6,19 @@ import sys
 import time
 from pathlib import Path
 
+import cyclopts
+
 
 def data_folder():
     if "HFRE_DATA" not in os.environ:
         sys.exit("Set HFRE_DATA to the folder of corpora that docs/benchmarks.md describes.")
     return Path(os.environ["HFRE_DATA"])
+
+
+def run(main):
+    """Call `main` with the command line's options, of which one may take several values."""
+    plain = cyclopts.Parameter(consume_multiple=True, json_list=False, json_dict=False)
+    cyclopts.App(default_command=main, default_parameter=plain)()
 
 
 def seconds(work, repeats=3):

@@ -14,13 +14,12 @@ from dataclasses import replace
 from json import loads
 from typing import Literal
 
-import cyclopts
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import hfre
 from benchmarks.distant import CORPORA, train
-from benchmarks.measure import data_folder, report
+from benchmarks.measure import data_folder, report, run
 from hfre.data.bags.table import Bags, Instance
 from hfre.records import NA
 
@@ -139,7 +138,7 @@ def main(
             if retrain and test:
                 again = train(encoder, head, hfre.audit(model, data).cleaned(), seed=seed, **settings)
                 runs[-1]["retrained"] = accuracy(again, test)
-        figures = {name: [run[name] for run in runs] for name in runs[0]}
+        figures = {name: [one[name] for one in runs] for name in runs[0]}
         cells = {
             name: f"{np.mean(values):.3f} ± {np.std(values, ddof=len(values) > 1):.3f}"
             for name, values in figures.items()
@@ -148,4 +147,4 @@ def main(
 
 
 if __name__ == "__main__":
-    cyclopts.App(default_command=main, default_parameter=cyclopts.Parameter(consume_multiple=True))()
+    run(main)

@@ -15,9 +15,7 @@ import zlib
 from pathlib import Path
 from typing import Literal
 
-import cyclopts
-
-from benchmarks.measure import data_folder, process, report
+from benchmarks.measure import data_folder, process, report, run
 from hfre.data import write_table
 from hfre.data.spans.words import fold
 
@@ -74,4 +72,4 @@ def main(*, train: str = "bags", names: tuple[Literal["ner", "listed"], ...] = (
 
 
 if __name__ == "__main__":
-    cyclopts.App(default_command=main, default_parameter=cyclopts.Parameter(consume_multiple=True))()
+    run(main)
