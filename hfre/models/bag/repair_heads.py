@@ -9,6 +9,11 @@ from hfre.models.bag.heads import AtLeastOneHead, Reading
 from hfre.nn.segments import Segments
 
 
+def _evenly(reading: Reading) -> Reading:
+    """For pre-training, on each bag's mean. A model that has learnt from its favourite sentences doubts all others."""
+    return reading._replace(keys=torch.zeros_like(reading.keys))
+
+
 class DcreHead(AtLeastOneHead):
     """`dcre`: the valid sentence learns its bag's label, and each noisy one the label that clustering gave it."""
 
@@ -22,10 +27,10 @@ class DcreHead(AtLeastOneHead):
     ) -> Tensor:
         """Both further inputs are [sentences]. The weight is λq, and zero for a sentence that keeps its label.
 
-        Without them this is pre-training, on each bag's mean: the detector must not start from a favourite sentence.
+        Without them this is pre-training.
         """
         if new_labels is None or new_label_weights is None:
-            return super().loss(reading._replace(keys=torch.zeros_like(reading.keys)), bags, labels)
+            return super().loss(_evenly(reading), bags, labels)
         noisy = functional.cross_entropy(reading.logits, new_labels, reduction="none") * new_label_weights
         return super().loss(reading, bags, labels) + noisy.sum() / len(labels)
 
@@ -62,7 +67,7 @@ class AdversarialHead(AtLeastOneHead):
         drawn = torch.where(doubtful, confusion, -1e9).flatten().softmax(0).view_as(given) * doubtful
         sampler = -(drawn * belief.detach()).sum()
         if confident is None:
-            return super().loss(reading, bags, labels) + sampler
+            return super().loss(_evenly(reading), bags, labels) + sampler
         discriminator = -(belief * trusted).sum() / trusted.sum().clamp(min=1) - (drawn.detach() * doubt).sum()
 
         # Trusted sentences, and the best of each bag, are classified. In an NA bag each relation meets its best.
