@@ -1,4 +1,5 @@
 import logging
+import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
@@ -79,6 +80,9 @@ def extract(
     if "-" in inputs and process_count() > 1:
         raise InputError("Several processes cannot share standard input. Name files instead.")
     check_output(out, overwrite)
+    # On a CPU, torch keeps the kernels of 1,024 shapes. Batches of text seldom repeat one, so they only fill memory.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
     documents = read_documents(list(inputs), format=format)
     extractor = Extractor(
         model or BUNDLED, examples, symmetric=symmetric, entities=entities, ner=ner, device=device, precision=precision
