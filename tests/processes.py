@@ -15,7 +15,7 @@ def launch_two(*arguments):
     options = "--multi_gpu --num_processes 2 --num_machines 1 --dynamo_backend no --mixed_precision no"
     address = f"--main_process_ip 127.0.0.1 --main_process_port {port}"
     command = [sys.executable, "-m", "accelerate.commands.launch", *options.split(), *address.split()]
-    environment = os.environ | {"ACCELERATE_USE_CPU": "1", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         [*command, *map(str, arguments)], env=environment, capture_output=True, text=True, timeout=600
     )

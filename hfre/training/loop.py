@@ -18,7 +18,7 @@ from hfre.errors import InputError
 from hfre.files import refuse_existing
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_dtype, to_device
-from hfre.parallel import is_main_process, process_count, progress_bar
+from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
 from hfre.training.recipe import Batches, Recipe
 from hfre.training.settings import Settings
 from hfre.training.snapshot import FILE_NAME, Snapshot
@@ -186,6 +186,7 @@ class Run:
 def _accelerator(settings: Settings, has_idle_parameters: bool) -> Accelerator:
     # Accelerate fixes its precision once per process, so the loop applies each run's own.
     return Accelerator(
+        cpu=process_count() > 1 and join_processes().device.type == "cpu",
         mixed_precision="no",
         log_with=settings.tracker,
         project_dir=str(settings.out / "logs") if settings.out else "runs",
