@@ -76,7 +76,8 @@ class ExampleSet:
         for relation in range(len(self.relations)):
             own = self.labels == relation
             parts.append(head.summarise(self.vectors[own][None, None], used[own][None, None]))
-        return Support(*(pad_sequence([part[field][0, 0] for part in parts], True)[None] for field in range(4)))
+        fields = zip(*parts, strict=True)
+        return Support(*(pad_sequence([own[0, 0] for own in field], True)[None] for field in fields))
 
     def likeness(self, vectors: Tensor) -> Tensor:
         """[..., relations]: the cosine of each of `vectors` [..., size] to the relation's nearest example."""
