@@ -9,7 +9,7 @@ from hfre.data.io.documents import read_documents
 from hfre.data.io.facts import Fact, Name, read_aliases, read_entities, read_facts
 from hfre.data.io.labels import read_label_map
 from hfre.data.io.reading import Source, read_records
-from hfre.data.io.tables import write_table
+from hfre.data.io.table_writing import write_table
 from hfre.data.io.writing import check_output, record_line, write_records
 from hfre.data.spans.names import NameMatcher
 

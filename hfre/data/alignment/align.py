@@ -15,7 +15,7 @@ from hfre.data.alignment.coverage import Coverage
 from hfre.data.alignment.labelling import Labeller, as_record
 from hfre.data.io.documents import in_chunks, read_documents
 from hfre.data.io.reading import Source
-from hfre.data.io.tables import check_table_path, write_table
+from hfre.data.io.table_writing import check_table_path, write_table
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.parallel import progress_bar

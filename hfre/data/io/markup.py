@@ -8,42 +8,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hfre.data.io.text import foreign_file, read_text
+from hfre.data.io.text import first_bytes, foreign_file, read_text
 from hfre.errors import InputError
 
 log = logging.getLogger(__name__)
 
 _HIDDEN = frozenset({"script", "style", "template", "noscript", "svg"})
-_INLINE = frozenset(
-    {
-        "a",
-        "abbr",
-        "b",
-        "bdi",
-        "cite",
-        "code",
-        "data",
-        "del",
-        "dfn",
-        "em",
-        "font",
-        "i",
-        "img",
-        "ins",
-        "kbd",
-        "mark",
-        "q",
-        "s",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "time",
-        "u",
-        "var",
-        "wbr",
-    }
-)
+_INLINE = frozenset({
+    "a", "abbr", "b", "bdi", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins", "kbd", "mark", "q",
+    "s", "small", "span", "strong", "sub", "time", "u", "var", "wbr",
+})  # fmt: skip
 _GAPS = {"br": "\n", "td": " ", "th": " ", "sup": " "}
 
 
@@ -132,8 +106,7 @@ MARKUP_SUFFIXES = frozenset(_BY_SUFFIX)
 
 def markup_reader(path: Path) -> Callable[[Path], str] | None:
     """The function that gives this file's text, by its suffix or first bytes. None if it is not marked up."""
-    with path.open("rb") as stream:
-        start = stream.read(64).lstrip().lower()
+    start = first_bytes(path).lstrip().lower()
     if start.startswith(b"%pdf-"):
         return _pdf
     return _html if start.startswith((b"<!doctype html", b"<html")) else _BY_SUFFIX.get(path.suffix.lower())

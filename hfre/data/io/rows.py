@@ -10,7 +10,7 @@ from typing import Any
 from hfre.data.formats import fewrel
 from hfre.data.io.tables import is_workbook
 from hfre.data.io.tally import Rows
-from hfre.data.io.text import foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
+from hfre.data.io.text import first_bytes, foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
 from hfre.errors import InputError
 
 _BATCH = 1000
@@ -18,8 +18,7 @@ _JSON_START = re.compile(r'(\[\s*)?\{\s*"|\[\s*\]\s*$')
 
 
 def is_parquet(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(4) == b"PAR1"
+    return first_bytes(path).startswith(b"PAR1")
 
 
 def has_rows(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""CSV, TSV and XLSX as people save them. Every cell is text."""
+"""Reading CSV, TSV and XLSX as people save them. Every cell is text."""
 
 import csv
 import datetime
@@ -6,18 +6,18 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hfre.data.io.tally import BadRow
-from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
+from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, first_bytes, foreign_file, numbered_lines, open_text
 from hfre.errors import InputError
-from hfre.files import PathLike, refuse_existing, whole_file
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-MAX_CELL = 32_767
-"""Characters in a spreadsheet's cell."""
+MAX_SHEET_ROWS = 2**20
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+"""What a spreadsheet would run. A CSV keeps it as text behind an apostrophe."""
 
 Columns = Mapping[str, Sequence[str]]
 """Each column that a reader knows, with the other headers that mean it."""
@@ -32,16 +32,12 @@ TRIPLE_COLUMNS: Columns = {
     },
 }
 
-_MAX_SHEET_ROWS = 2**20
 _HEADER_SEARCH = 50  # rows that may stand above the header
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _Cells = Iterator[tuple[int, list[str]]]
 
 
 def is_workbook(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(4) == b"PK\x03\x04"
+    return first_bytes(path).startswith(b"PK\x03\x04")
 
 
 @lru_cache(maxsize=1024)
@@ -80,7 +76,7 @@ def _cell_text(cell: Any) -> str:
 def _sheet_cells(sheet: Any, path: Path) -> _Cells:
     with foreign_file(path, "an XLSX workbook"):
         sheet.reset_dimensions()  # the stated size is often wrong
-        for number, row in enumerate(islice(sheet.iter_rows(), _MAX_SHEET_ROWS), 1):
+        for number, row in enumerate(islice(sheet.iter_rows(), MAX_SHEET_ROWS), 1):
             yield number, [_cell_text(cell) for cell in row]
 
 
@@ -90,7 +86,7 @@ def _csv_cells(path: Path, **dialect: Any) -> _Cells:
         reader, number = csv.reader(bounded_lines(stream, path), strict=True, **dialect), 1
         try:
             for cells in reader:
-                yield number, [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+                yield number, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
                 number = reader.line_num + 1
         except csv.Error as error:
             raise InputError(
@@ -193,50 +189,3 @@ class Table:
             ):
                 continue  # the header again, where two files were joined
             yield number, dict(zip(header, cells, strict=False))
-
-
-def check_table_path(path: PathLike, overwrite: bool) -> None:
-    if Path(path).suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(TABLE_SUFFIXES)}.")
-    refuse_existing(path, overwrite)
-
-
-def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]], overwrite: bool = False) -> None:
-    """Write CSV, TSV or XLSX by the suffix, whole or not at all. Text that looks like a formula stays text."""
-    suffix = Path(path).suffix.lower()
-    with whole_file(path, overwrite) as partial:
-        if suffix == ".xlsx":
-            _write_workbook(partial, chain([header], rows))
-            return
-        with partial.open("w", encoding="utf-8-sig", newline="") as stream:  # without the mark Excel misreads UTF-8
-            writer = csv.writer(stream, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerows(map(_defused, row) for row in chain([header], rows))
-
-
-def _defused(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def _write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        value = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-        if len(value) > MAX_CELL:
-            raise InputError(f"{path.name}: a cell is over XLSX's limit of {MAX_CELL:,} characters. Write .jsonl.")
-        text = WriteOnlyCell(sheet, value)
-        text.data_type = "s"
-        return text
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    try:
-        for number, row in enumerate(rows):
-            if number == _MAX_SHEET_ROWS:
-                raise InputError(f"{path.name}: over XLSX's limit of {_MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl.")
-            sheet.append([cell(value) for value in row])
-    finally:
-        book.save(path)  # also removes the library's own temporary file

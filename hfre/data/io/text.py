@@ -66,6 +66,12 @@ def read_text(path: Path, limit: int = MAX_LINE) -> str:
     return text
 
 
+def first_bytes(path: Path) -> bytes:
+    """Enough of the file to tell a binary format by."""
+    with path.open("rb") as stream:
+        return stream.read(64)
+
+
 def read_start(path: Path) -> str:
     """Enough of the file to tell its format."""
     with open_text(path) as stream:

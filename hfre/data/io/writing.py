@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hfre.data.io.tables import MAX_CELL, TABLE_SUFFIXES, write_table
+from hfre.data.io.table_writing import MAX_CELL, write_table
+from hfre.data.io.tables import TABLE_SUFFIXES
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
 from hfre.files import PathLike, refuse_existing, whole_file

@@ -137,15 +137,9 @@ _folded_text = lru_cache(maxsize=1)(Folded)  # a record's names are looked for o
 
 def occurrences(text: str, name: str, tally: Tally) -> list[Span]:
     """Where a name stands on word borders: as written, or else in another case, accent or spacing."""
-    name, spans = name.strip(), []
-    if not name:
+    if not (name := name.strip()):
         raise BadRow("a head or tail is empty. Give both, as they are written in the text.")
-    size, start = len(name), text.find(name)
-    while start >= 0:
-        if on_borders(text, start, start + size):
-            spans.append((start, start + size))
-        start = text.find(name, start + 1)
-    if spans:
+    if spans := [(at, at + len(name)) for at in _starts(text, name) if on_borders(text, at, at + len(name))]:
         return spans
     folded, key = _folded_text(text), fold(name)
     if key:
