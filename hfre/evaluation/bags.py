@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hfre.data.bags.ragged import ranges, runs
+from hfre.data.bags.ragged import groups, ranges
 from hfre.data.bags.splits import read_bags
 from hfre.data.bags.table import Bags, Instance
 from hfre.errors import InputError
@@ -26,9 +26,7 @@ SENTENCES_PER_BLOCK = 16384
 
 def blocks(sizes: np.ndarray) -> list[tuple[slice, slice]]:
     """Whole bags in blocks for the processes to share: each block's bags, and its sentences."""
-    bounds = np.concatenate([[0], np.cumsum(sizes)])
-    budget = min(SENTENCES_PER_BLOCK, math.ceil(bounds[-1] / process_count()))
-    return [(bags, slice(bounds[bags.start], bounds[bags.stop])) for bags in runs(sizes, budget)]
+    return groups(sizes, min(SENTENCES_PER_BLOCK, math.ceil(sizes.sum() / process_count())))
 
 
 def shared_score(

@@ -8,12 +8,12 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from hfre.data.bags.ragged import owners, ranges, runs, starts_of
+from hfre.data.bags.ragged import owners, ranges, starts_of
 from hfre.data.bags.splits import BagSplits
 from hfre.errors import InputError
 from hfre.evaluation.bags import development_scores, evaluate_bags
 from hfre.models.factor_graph.config import FactorGraphConfig, Supervision
-from hfre.models.factor_graph.model import MENTIONS_PER_BATCH, FactorGraphModel
+from hfre.models.factor_graph.model import FactorGraphModel
 from hfre.parallel import process_count
 from hfre.processing.features import Features
 from hfre.training.loop import batches_per_step, begin, train
@@ -119,9 +119,4 @@ class SampleRank(Recipe):
         return Batches(plans[: self.total_batches - round_index * len(plans)], collate)
 
     def validate(self, round_index: int) -> dict[str, float]:
-        sizes, scores = self.dev.sizes, np.empty((len(self.dev), len(self.train.relations)), np.float32)
-        bounds = np.append(0, sizes.cumsum())
-        for bags in runs(sizes, MENTIONS_PER_BATCH):
-            features = self.dev_features[bounds[bags.start] : bounds[bags.stop]]
-            scores[bags] = self.model.probabilities(features, sizes[bags])
-        return development_scores(scores, self.dev)
+        return development_scores(self.model.score_features(self.dev_features, self.dev.sizes), self.dev)

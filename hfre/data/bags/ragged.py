@@ -28,3 +28,9 @@ def runs(sizes: np.ndarray, budget: int, most: int | None = None) -> Iterator[sl
         count = max(1, min(fit, most or fit))
         yield slice(first, first + count)
         first += count
+
+
+def groups(sizes: np.ndarray, budget: int) -> list[tuple[slice, slice]]:
+    """The `runs` of bags with `sizes` rows, each with the rows that it holds."""
+    bounds = [0, *np.cumsum(sizes).tolist()]
+    return [(bags, slice(bounds[bags.start], bounds[bags.stop])) for bags in runs(sizes, budget)]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.utils import ModelOutput
 
-from hfre.data.bags.ragged import owners, runs, starts_of
+from hfre.data.bags.ragged import groups, owners
 from hfre.data.bags.table import Instance
 from hfre.models.factor_graph.config import SUPERVISIONS, FactorGraphConfig
 from hfre.models.pairs import PairModel
@@ -105,17 +105,15 @@ class FactorGraphModel(PairModel):
         self, instances: Sequence[Instance], sizes: np.ndarray | None = None, precision: Precision = "auto"
     ) -> np.ndarray:
         sizes = np.ones(len(instances), np.int64) if sizes is None else sizes
-        scores, starts = np.empty((len(sizes), len(self.relations)), np.float32), starts_of(sizes)
-        for bags in runs(sizes, MENTIONS_PER_BATCH):
-            first = starts[bags.start]
-            scores[bags] = self.probabilities(Features.of(instances[first : first + sizes[bags].sum()]), sizes[bags])
-        return scores
+        return self.score_features(Features.of(instances), sizes)
 
-    def probabilities(self, features: Features, sizes: np.ndarray) -> np.ndarray:
-        """`score` for one batch whose features are ready."""
+    def score_features(self, features: Features, sizes: np.ndarray) -> np.ndarray:
+        """`score` for instances whose features are ready."""
+        logits = torch.empty(len(sizes), len(self.relations))
+        for bags, mentions in groups(sizes, MENTIONS_PER_BATCH):
+            logits[bags] = self._infer(features[mentions], sizes[bags]).logits.cpu()
         # The gaps between scores widen with the bag, and would otherwise rank every large bag above every small one.
-        temperatures = torch.from_numpy(sizes)[:, None] ** 0.25
-        return (self._infer(features, sizes).logits.cpu() / temperatures).softmax(1).numpy()
+        return (logits / torch.from_numpy(sizes)[:, None] ** 0.25).softmax(1).numpy()
 
     def supporting(self, instances: Sequence[Instance], own: np.ndarray, threshold: float) -> np.ndarray:
         """[instances, relations]: the mentions of one bag that are active in each relation's best state."""
