@@ -1,7 +1,8 @@
 """Sharing work among the processes that `accelerate launch` starts. With one process, all of it is a plain loop."""
 
+import atexit
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from tqdm.auto import tqdm
@@ -28,7 +29,11 @@ def join_processes() -> "PartialState":
     from accelerate import PartialState
     from accelerate.utils import parse_flag_from_env
 
-    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+    joined = torch.distributed.is_initialized()
+    state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+    if not joined and state.device.type == "cpu":  # gloo's threads can abort a Python that ends before they do
+        atexit.register(state.destroy_process_group)
+    return state
 
 
 def progress_bar(description: str | None, total: int | None = None, unit: str = "it") -> tqdm:
@@ -38,18 +43,22 @@ def progress_bar(description: str | None, total: int | None = None, unit: str = 
 
 
 def shared_map(
-    function: Callable[[Item], Result], items: Sequence[Item], description: str | None = None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    description: str | None = None,
+    own_map: Callable[..., Iterable[Result]] = map,
 ) -> list[Result]:
     """`[function(item) for item in items]`, each item computed by one process and the whole list returned to all.
 
     Every process must call it with the same items. Results travel between processes, so keep them off the GPU.
+    `own_map` goes through one process's share.
     """
     count, rank = process_count(), int(os.environ.get("RANK", 0))
     mine = range(rank, len(items), count)
     results = {}
     with progress_bar(description, len(mine)) as bar:
-        for index in mine:
-            results[index] = function(items[index])
+        for index, result in zip(mine, own_map(function, [items[index] for index in mine]), strict=True):
+            results[index] = result
             bar.update()
     if count > 1:
         from accelerate.utils import gather_object

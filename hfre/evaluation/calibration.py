@@ -9,14 +9,13 @@ from torch import Tensor
 from hfre.data.episodes.pool import Episode, Pool
 from hfre.evaluation.fewshot import Answer, EpisodeScorer, closed_scores, open_scores
 from hfre.metrics.triples import threshold_curve
-from hfre.models.fewshot.decoding import resolve
+from hfre.models.fewshot.decoding import LOWEST_THRESHOLD, resolve
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.models.fewshot.span import SpanHead
 from hfre.nn.devices import Precision
 from hfre.parallel import shared_map
 
-_LOWEST_THRESHOLD = 0.05
 _FALSE_ALARMS = 0.12
 _FEWER_SHOTS = 0.3  # the share of relations that get fewer examples, so that the blend suits any number
 _CAUTION = 0.3  # divided by the number of relations: a few of them say little of the rest
@@ -28,7 +27,7 @@ def calibrate(
     """Change `model` to suit the development `episodes`, and return its threshold with its scores on them."""
     scorer = EpisodeScorer(Runner(model, precision), pool, episodes)
     if isinstance(model.head, SpanHead):
-        judged = shared_map(lambda group: _judged_clues(scorer, group), scorer.groups())
+        judged = shared_map(lambda group: _judged_clues(scorer, group), scorer.groups(), own_map=scorer.runner.map)
         clues, right = (torch.cat(part) for part in zip(*judged, strict=True))
         model.head.blend.fit(clues, right, _CAUTION / len(pool.relations))
     answers = scorer.answers(floor=0, most=8)
@@ -68,7 +67,7 @@ def choose_threshold(answers: Sequence[Answer]) -> float:
     judged = [
         (found.score, found.key in answer.gold)
         for answer in answers
-        for found in resolve(answer.found, _LOWEST_THRESHOLD)
+        for found in resolve(answer.found, LOWEST_THRESHOLD)
     ]
     if not any(right for _, right in judged):
         return 0.5

@@ -1,6 +1,7 @@
 """Scoring a few-shot model on episodes. Each sentence is encoded once, however many episodes it is in."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class EpisodeScorer:
 
         batches = runner.batches(self.rows)
         asked = np.isin(self.needed, self.queries)
-        encoded = shared_map(lambda batch: self._encode(batch, asked[batch]), batches, "Encoding")
+        encoded = shared_map(lambda batch: self._encode(batch, asked[batch]), batches, "Encoding", runner.map)
         order = np.concatenate(batches)
         self.states, summaries, vectors = (torch.cat(part).to(runner.device) for part in zip(*encoded, strict=True))
         self.summaries, self.vectors = summaries[order.argsort()], vectors[order.argsort()]
@@ -71,7 +72,8 @@ class EpisodeScorer:
         return rows, sentences, Support(*(part.repeat_interleave(per_episode, 0) for part in kept))
 
     def answers(self, floor: float, most: int) -> list[Answer]:
-        done = shared_map(lambda group: self._answer(group, floor, most), self.groups(), "Scoring episodes")
+        answer = partial(self._answer, floor=floor, most=most)
+        done = shared_map(answer, self.groups(), "Scoring episodes", self.runner.map)
         return [answer for answers in done for answer in answers]
 
     def _answer(self, group: range, floor: float, most: int) -> list[Answer]:

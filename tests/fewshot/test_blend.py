@@ -6,7 +6,6 @@ import torch
 from hfre.models import FewShotTripleConfig
 from hfre.models.fewshot.blend import USUAL_WEIGHTS, Blend, nearest, rival_lead
 from hfre.models.fewshot.span import SpanHead
-from hfre.models.fewshot.tensors import Support
 
 
 def drawn_from(weights, count):
@@ -29,10 +28,10 @@ def test_a_cautious_fit_keeps_the_usual_slopes():
 
 
 def test_the_soft_maximum_ignores_empty_slots_and_repeats():
-    near, far, unused = [1.0, 0], [0.0, 1], [9.0, 9]
-    examples = torch.tensor([[[near, far, unused, unused], [near, far, near, far]]])
-    support = Support.of(examples, torch.tensor([[[True, True, False, False], [True] * 4]]))
-    assert nearest(torch.tensor([[near]]), support)[0, 0].tolist() == pytest.approx([1 - math.log(2) / 20] * 2)
+    near, far, unused = 1.0, 0.0, 9.0
+    cosines = torch.tensor([[[[near, far, unused, unused], [near, far, near, far]]]])
+    mask = torch.tensor([[[True, True, False, False], [True] * 4]])
+    assert nearest(cosines, mask)[0, 0].tolist() == pytest.approx([1 - math.log(2) / 20] * 2)
 
 
 def test_only_a_possible_pair_with_the_same_head_or_tail_is_a_rival():

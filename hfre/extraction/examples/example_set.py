@@ -65,10 +65,8 @@ class ExampleSet:
         widest = self.runner.model.config.max_span_words
         if self.runner.model.config.method == "span" and (count := (pairs[:, 1::2] - pairs[:, 0::2] >= widest).sum()):
             log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
-        vectors: dict[int, Tensor] = {}
-        for batch, sentences in self.runner.encode_all(rows):
-            vectors.update(zip(batch, self.runner.describe(sentences, pairs[batch]), strict=True))
-        return torch.stack([vectors[index] for index in range(len(rows))])
+        runner = self.runner
+        return torch.stack(runner.in_batches(rows, lambda batch, encoded: runner.describe(encoded, pairs[batch])))
 
     def summarise(self, used: Tensor) -> Support:
         """What the model matches against, from the examples that `used` [examples] marks."""

@@ -1,9 +1,11 @@
 """Finding the relations of a set of examples in sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, permutations
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -64,7 +66,8 @@ class ExampleFinder:
 
         found: list[list[Found]] = [[] for _ in sentences]
         for windows in (free, bound):
-            for window, candidates in self._candidates(windows, threshold, support):
+            rows, work = [window.words for window in windows], partial(self._candidates, windows, threshold, support)
+            for window, candidates in zip(windows, self.runner.in_batches(rows, work), strict=True):
                 found[window.sentence] += candidates
         kept = (resolve(own, threshold, self.examples.agreements)[:top_k] for own in found)
         return [
@@ -73,19 +76,14 @@ class ExampleFinder:
         ]
 
     def _candidates(
-        self, windows: list[_Window], threshold: float, support: Support | None
-    ) -> Iterator[tuple[_Window, list[Found]]]:
-        """Either all of `windows` have their pairs given, or none has."""
-        for batch, encoded in self.runner.encode_all([window.words for window in windows]):
-            own = [windows[row] for row in batch]
-            parts: Sequence[Tensor | None] = [None]
-            if own[0].pairs:
-                given = pad([window.pairs for window in own], -1)[0].view(len(own), -1, 4)
-                parts = given.split(_PAIRS_AT_ONCE, 1)
-            for pairs in parts:
-                scored = self.scores(encoded, pairs, support)
-                best = self.runner.best(*scored, [window.words for window in own], threshold, _MOST_AT_ONCE)
-                yield from zip(own, best, strict=True)
+        self, windows: list[_Window], threshold: float, support: Support | None, batch: np.ndarray, encoded: Sentences
+    ) -> list[list[Found]]:
+        """Those of each window of the `batch`. Either all of `windows` have their pairs given, or none has."""
+        _, rows, given = zip(*(windows[row] for row in batch), strict=True)
+        parts = pad(given, -1)[0].view(len(rows), -1, 4).split(_PAIRS_AT_ONCE, 1) if given[0] else [None]
+        scored = (self.scores(encoded, pairs, support) for pairs in parts)
+        best = [self.runner.best(*own, rows, threshold, _MOST_AT_ONCE) for own in scored]
+        return [list(chain.from_iterable(own)) for own in zip(*best, strict=True)]
 
     def scores(self, encoded: Sentences, pairs: Tensor | None, support: Support | None = None) -> tuple[Tensor, Tensor]:
         """Scores [batch, pairs, relations] of the given `pairs` [batch, pairs, 4] or the model's own, and those."""
@@ -103,11 +101,10 @@ class ExampleFinder:
         pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
         in_order = torch.where(pairs[:, :1] < pairs[:, 2:3], pairs, pairs.roll(2, 1))
         symmetric = torch.tensor([name in self.examples.symmetric for name in self.examples.relations])
-        result = torch.zeros(len(rows), len(symmetric))
-        for batch, encoded in self.runner.encode_all(rows):
-            scores = self.scores(encoded, torch.stack([pairs[batch], in_order[batch]], 1), support)[0].cpu()
-            result[batch] = torch.where(symmetric, scores[:, 1], scores[:, 0])
-        return result
+        both = torch.stack([pairs, in_order], 1)
+        found = self.runner.in_batches(rows, lambda batch, encoded: self.scores(encoded, both[batch], support)[0])
+        scores = torch.stack(found).cpu()
+        return torch.where(symmetric, scores[:, 1], scores[:, 0])
 
     def _triple(self, found: Found, text: str, given: dict[Span, Mention]) -> Triple:
         head, tail = (

@@ -10,10 +10,10 @@ from hfre.errors import InputError
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.extraction.examples.finder import ExampleFinder
 from hfre.metrics.triples import threshold_curve, triple_scores
+from hfre.models.fewshot.decoding import LOWEST_THRESHOLD
 from hfre.records import NA, Record, Triple
 
 _FEWEST = 10
-_LOWEST_THRESHOLD = 0.05
 _SUSPICION = 3  # another reading must score this many times higher than the label
 
 
@@ -65,7 +65,7 @@ def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
         if any(triple.relation not in known for triple in triples):
             continue  # a relation's only example cannot be judged
         gold.append(keys(triples))
-        found += finder.find([Record(sentence.text)], min(threshold, _LOWEST_THRESHOLD), None, support)
+        found += finder.find([Record(sentence.text)], min(threshold, LOWEST_THRESHOLD), None, support)
         for triple in triples:
             readings = [triple, replace(triple, head=triple.tail, tail=triple.head)]
             scores = finder.classify([Example(sentence, reading) for reading in readings], support)

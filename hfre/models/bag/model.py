@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
-from hfre.data.bags.ragged import runs
+from hfre.data.bags.ragged import groups
 from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.files import PathLike
@@ -21,6 +21,7 @@ from hfre.models.bag.heads import AtLeastOneHead, AttentionHead, Head, PassageHe
 from hfre.models.bag.repair_heads import AdversarialHead, DcreHead
 from hfre.models.pairs import PairModel
 from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces, set_dropout
+from hfre.nn.cpu import side_by_side
 from hfre.nn.devices import Precision, autocast, to_device
 from hfre.nn.segments import Segments
 from hfre.nn.sentence_encoders import ConvolutionalEncoder, MarkerEncoder, RecurrentEncoder, WordInputs
@@ -184,12 +185,10 @@ class BagRelationModel(PairModel):
         """`score` for what `collator.tokenize` has prepared."""
         rows, sizes = self.collator.rows(tokens, sizes)
         logits, keys = self.read_rows(rows, lambda reading: (reading.logits, reading.keys), precision)
-        scores, first = [], 0
-        for run in runs(sizes, POOLING_BUDGET // self.config.num_labels**2):
-            last = first + int(sizes[run].sum())
-            bags = Segments.of(torch.from_numpy(sizes[run]), last - first)
-            scores.append(self.head.log_scores(logits[first:last], keys[first:last], bags).exp())
-            first = last
+        scores = []
+        for bags, own in groups(sizes, POOLING_BUDGET // self.config.num_labels**2):
+            segments = Segments.of(torch.from_numpy(sizes[bags]), own.stop - own.start)
+            scores.append(self.head.log_scores(logits[own], keys[own], segments).exp())
         return torch.cat(scores).numpy()
 
     def vectors(self, instances: Sequence[Instance], precision: Precision = "auto") -> np.ndarray:
@@ -204,8 +203,13 @@ class BagRelationModel(PairModel):
         budget = 2**16 if self.device.type == "cuda" else 1024 if self.config.is_transformer else 8192
         collator = self.collator
         chunks = collator.chunks(rows, budget)
-        with self._inference(), autocast(precision, self.device):
-            kept = [keep(self._read(to_device(collator.tensors(rows.take(chunk)), self.device))) for chunk in chunks]
+
+        def read(chunk: np.ndarray) -> Sequence[Tensor]:
+            with torch.no_grad(), autocast(precision, self.device):
+                return keep(self._read(to_device(collator.tensors(rows.take(chunk)), self.device)))
+
+        with self._inference():
+            kept = list(side_by_side(read, chunks, self.device))
         order = torch.from_numpy(np.concatenate(chunks).argsort())
         return [torch.cat(parts).cpu().index_select(0, order) for parts in zip(*kept, strict=True)]
 

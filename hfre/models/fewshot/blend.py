@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hfre.models.fewshot.tensors import IMPOSSIBLE, Support
+from hfre.models.fewshot.tensors import IMPOSSIBLE
 
 USUAL_WEIGHTS = {
     "matcher": 0.3,  # the trained logit for the relation
@@ -78,14 +78,13 @@ def true_centres(means: Tensor, counts: Tensor) -> Tensor:
     return means / squared.clamp(min=0.05).sqrt()[..., None]
 
 
-def nearest(vectors: Tensor, support: Support) -> Tensor:
-    """[batch, pairs, relations]: a soft maximum of the products of `vectors` [batch, pairs, size] with the examples.
+def nearest(cosines: Tensor, mask: Tensor) -> Tensor:
+    """A soft maximum of `cosines` [batch, pairs, relations, slots] over the slots that `mask` says hold an example.
 
     A relation may be said in several ways, which one mean blurs. The true maximum would grow with their number.
     """
-    products = torch.einsum("bpd,brkd->bprk", vectors, support.examples).float()
-    total = (_SHARPNESS * products).masked_fill(~support.mask[:, None], IMPOSSIBLE).logsumexp(-1)
-    return (total - support.mask.sum(-1).clamp(min=1).log()[:, None]) / _SHARPNESS
+    total = (_SHARPNESS * cosines).masked_fill(~mask[:, None], IMPOSSIBLE).logsumexp(-1)
+    return (total - mask.sum(-1).clamp(min=1).log()[:, None]) / _SHARPNESS
 
 
 def rival_lead(logits: Tensor, pairs: Tensor, possible: Tensor) -> Tensor:

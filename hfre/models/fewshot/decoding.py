@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterable
 
 from hfre.models.fewshot.inference import Found, Span
 
+LOWEST_THRESHOLD = 0.05
+"""Where the search for a good threshold starts."""
+
 Agreement = tuple[int, int, bool]
 """Two relations that may hold for one pair at once, and whether the second runs the other way."""
 

@@ -1,8 +1,10 @@
 """Running a trained model: words in, scored candidates out."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch import Tensor, nn
 
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.models.fewshot.tensors import Candidates, Sentences, Support
+from hfre.nn.cpu import FloatSoftmax, side_by_side
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.nn.onnx import Int8Backbone
 from hfre.processing.batching import length_batches
@@ -17,6 +20,7 @@ from hfre.processing.words import Words
 from hfre.records import Record, Triple
 
 Span = tuple[int, int]
+Result = TypeVar("Result")
 
 
 class Found(NamedTuple):
@@ -39,7 +43,8 @@ class Runner:
         self.precision, self.device = precision, model.device
         self.words = model.word_encoder
         self.model = _with_cast_backbone(model, pick_dtype(precision, self.device)).eval()
-        self.budget = 32_768 if self.device.type == "cuda" else 2048
+        self.budget = 32_768 if self.device.type == "cuda" else 1024
+        self.map = partial(side_by_side, device=self.device)
 
     def crop(self, examples: Sequence[tuple[Record, Triple]]) -> list[Words]:
         """The words that the model reads of each example."""
@@ -52,11 +57,17 @@ class Runner:
 
     @torch.no_grad()
     def encode(self, rows: Sequence[Words]) -> Sentences:
-        return self.model.encode(**to_device(self.words.collate(rows), self.device))
+        with FloatSoftmax():
+            return self.model.encode(**to_device(self.words.collate(rows), self.device))
 
-    def encode_all(self, rows: Sequence[Words]) -> Iterator[tuple[np.ndarray, Sentences]]:
-        for batch in self.batches(rows):
-            yield batch, self.encode([rows[index] for index in batch])
+    def in_batches(
+        self, rows: Sequence[Words], work: Callable[[np.ndarray, Sentences], Iterable[Result]]
+    ) -> list[Result]:
+        """A result for each row, in order. `work` makes those of a batch, from its row numbers and its encoding."""
+        batches = self.batches(rows)
+        done = self.map(lambda batch: list(work(batch, self.encode([rows[index] for index in batch]))), batches)
+        results = dict(zip(chain.from_iterable(batches), chain.from_iterable(done), strict=True))
+        return [results[index] for index in range(len(rows))]
 
     @torch.no_grad()
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import torch
 import torchcrf
 from torch import Tensor, nn
@@ -16,9 +17,10 @@ from hfre.models.fewshot.mpe import MpeHead
 from hfre.models.fewshot.span import SpanHead
 from hfre.models.fewshot.tensors import Sentences, take
 from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces
+from hfre.processing.batching import length_batches
 from hfre.processing.words import SHAPES, WordEncoder
 
-_CPU_TRAINING_ROWS = 16
+_CPU_TRAINING_PIECES = 640
 
 
 @dataclass
@@ -100,13 +102,15 @@ class FewShotTripleModel(HfreModel):
         return self.backbone(inputs_embeds=embeddings, attention_mask=attention_mask)[0]
 
     def _run_without_padding(self, embeddings: Tensor, mask: Tensor) -> Tensor:
-        """An episode's rows come sorted by length. A CPU gains by running them in groups, each cut to its longest."""
-        groups = []
-        for rows, real in zip(embeddings.split(_CPU_TRAINING_ROWS), mask.split(_CPU_TRAINING_ROWS), strict=True):
-            length = int(real.sum(1).max())
-            states = self.backbone(inputs_embeds=rows[:, :length], attention_mask=real[:, :length])[0]
+        """A CPU gains by running rows of like length together, each group cut to its longest."""
+        lengths, groups = mask.sum(1).numpy(), []
+        batches = length_batches(lengths, _CPU_TRAINING_PIECES)
+        order = torch.from_numpy(np.concatenate(batches))
+        for rows, own in zip(batches, embeddings.index_select(0, order).split(list(map(len, batches))), strict=True):
+            length = lengths[rows].max()
+            states = self.backbone(inputs_embeds=own[:, :length], attention_mask=mask[rows, :length])[0]
             groups.append(F.pad(states, (0, 0, 0, mask.shape[1] - length)))
-        return torch.cat(groups)
+        return torch.cat(groups).index_select(0, order.argsort())
 
     def forward(
         self,

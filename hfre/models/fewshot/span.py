@@ -82,13 +82,12 @@ class SpanHead(nn.Module):
         related = self.related(vectors).float()
         logits, clues = matched + related, None
         if not self.training:
-            learnt = torch.cat([_at_boundaries(units, pairs), facets], 2).flatten(2)
             clues = stack_clues(
                 matcher=matched,
                 related=related,
                 mentions=alone.sum(2),
                 likeness=self._likeness(sentences, pairs, support),
-                nearest=nearest(learnt / (_BOUNDARIES + _FACETS), support),
+                nearest=nearest(self._cosines(units, facets, pairs, support), support.mask),
                 order=_order(pairs) * support.means[:, None, :, -1],
                 gap=gaps(pairs).log()[..., None],
                 rival=rival_lead(logits, pairs, possible),
@@ -156,6 +155,14 @@ class SpanHead(nn.Module):
         spread = torch.cat([means.norm(dim=-1), 1 / support.counts.clamp(min=1)], -1)
         correction = self.verdict(F.gelu(self.evidence(evidence / 6) + self.spread(2 * spread - 1)[:, None]))
         return facets.sum(-1) + roles.sum(-1) / 2 + 4 * correction[..., 0].float() - _NONE
+
+    def _cosines(self, units: Tensor, facets: Tensor, pairs: Tensor, support: Support) -> Tensor:
+        """[batch, pairs, relations, slots]: the mean cosine of a pair's learnt vectors to each example's."""
+        examples = support.examples.flatten(1, 2).unflatten(-1, (-1, self.config.match_size))
+        by_word = torch.einsum("blfd,bkfd->blfk", units, examples[:, :, :_BOUNDARIES])
+        total = _at_boundaries(by_word, pairs).float().sum(2)
+        total += facets.flatten(2) @ examples[:, :, _BOUNDARIES:].flatten(2).mT
+        return total.unflatten(-1, support.mask.shape[1:]) / (_BOUNDARIES + _FACETS)
 
     def _likeness(self, sentences: Sentences, pairs: Tensor, support: Support) -> Tensor:
         """[batch, pairs, relations]: the mean cosine of the boundaries' states to the examples'.

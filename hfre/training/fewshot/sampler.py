@@ -89,7 +89,6 @@ class EpisodeSampler:
             words = words.around(triples[0], self.window, self.limit) if triples else next(words.windows(self.window))
             inside = [triple for triple in triples if words.holds(triple.head) and words.holds(triple.tail)]
             cropped.append((words, [[number[triple.relation], *words.pair(triple)] for triple in inside], origin))
-        cropped.sort(key=lambda row: -row[0].piece_count)
         texts, labelled, origins = zip(*cropped, strict=True)
 
         labels = pad([[value for triple in row for value in triple] for row in labelled], -1)[0].view(len(texts), -1, 5)

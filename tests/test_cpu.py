@@ -1,0 +1,50 @@
+import threading
+
+import pytest
+import torch
+from torch.nn import functional
+
+from hfre.nn.cpu import FloatSoftmax, side_by_side
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def four_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    yield
+    torch.set_num_threads(before)
+
+
+def threads_of_a_new_thread():
+    seen = []
+    thread = threading.Thread(target=lambda: seen.append(torch.get_num_threads()))
+    thread.start()
+    thread.join()
+    return seen[0]
+
+
+def test_two_items_run_at_once_on_half_the_threads_and_come_back_in_order(four_threads):
+    both = threading.Barrier(2, timeout=30)
+
+    def work(item):
+        both.wait()
+        return item, torch.get_num_threads()
+
+    assert list(side_by_side(work, range(10), CPU)) == [(item, 2) for item in range(10)]
+    assert torch.get_num_threads() == threads_of_a_new_thread() == 4
+
+
+def test_an_error_reaches_the_caller_and_the_threads_are_given_back(four_threads):
+    with pytest.raises(ZeroDivisionError):
+        list(side_by_side(lambda item: 1 / (item - 3), range(10), CPU))
+    assert torch.get_num_threads() == threads_of_a_new_thread() == 4
+
+
+def test_a_softmax_in_fp32_keeps_its_type_and_its_values():
+    scores = torch.randn(3, 40, generator=torch.Generator().manual_seed(0)).bfloat16()
+    with FloatSoftmax():
+        plain, asked = functional.softmax(scores, dim=-1), functional.softmax(scores, -1, dtype=torch.float64)
+    assert torch.equal(plain, scores.float().softmax(-1).bfloat16())
+    assert torch.equal(asked, scores.double().softmax(-1))
