@@ -103,7 +103,7 @@ def train_and_score(name, peer, training, test, **options):
     theirs_training, prepared = seconds(peer.train, 1), peer.prepare()
     theirs_scoring = seconds(lambda: peer.evaluate(prepared), 1)
     for precision in ("auto", "fp32"):
-        settings = BagSettings(head="att", epochs=1, precision=precision, **options)
+        settings = BagSettings(head="att", epochs=1, reversed_na=0, precision=precision, **options)
         texts = [instance.text for instance in training.instances]
         model = BagRelationModel.from_encoder(settings.encoder, test.relations, texts=texts, **settings.model_options())
         recipe = BagRecipe(model, BagSplits(training, training.select(np.arange(0)), None, {}), settings)

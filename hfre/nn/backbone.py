@@ -53,7 +53,7 @@ def set_dropout(module: torch.nn.Module, rate: float) -> None:
             part.p = rate
 
 
-def freeze_below(backbone: PreTrainedModel, layer: int) -> None:
+def freeze_below(backbone: torch.nn.Module, layer: int) -> None:
     """Train only the encoder's layers from number `layer` up."""
     layers = next(module for module in backbone.modules() if isinstance(module, torch.nn.ModuleList))
     backbone.requires_grad_(False)

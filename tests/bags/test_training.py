@@ -82,7 +82,7 @@ def recipe_for(records, encoder="pcnn", **options):
 @pytest.mark.parametrize("encoder", ["pcnn", "rnn"])
 def test_a_huge_bag_is_sampled_anew_and_starves_no_other(encoder, caplog):
     huge = [sentence("Lena", "sued", "Brio", f"On day {day} ") for day in range(1000)]
-    recipe = recipe_for(huge + distant_corpus(40), encoder, batch_tokens=400)
+    recipe = recipe_for(huge + distant_corpus(40), encoder, batch_tokens=400, reversed_na=0)
     assert "1 bags need over a quarter" in caplog.text
     epochs = [recipe.batches(0).plans, recipe.batches(1).plans]
     for plans in epochs:
@@ -95,9 +95,40 @@ def test_a_huge_bag_is_sampled_anew_and_starves_no_other(encoder, caplog):
 
 def test_only_na_bags_are_down_sampled():
     np.random.seed(0)
-    recipe = recipe_for(distant_corpus(400), keep_na=0.25)
+    recipe = recipe_for(distant_corpus(400), keep_na=0.25, reversed_na=0)
     related = recipe.related[np.concatenate([plan.bags for plan in recipe.batches(0).plans])]
     assert related.sum() == 300 and 10 < (~related).sum() < 40
+
+
+def test_an_epoch_reads_a_share_of_the_facts_backwards_as_na():
+    np.random.seed(0)
+    recipe = recipe_for(distant_corpus(400))
+    bags, drawn = recipe.bags, np.concatenate([plan.bags for plan in recipe.batches(0).plans])
+    assert (drawn < 400).sum() == 400 and 60 < (drawn >= 400).sum() < 120
+    for bag in range(400, len(bags)):
+        original = bags[bags.pairs.index(bags.pairs[bag][::-1])]
+        assert bags[bag]["labels"] == ["NA"] != original["labels"]
+        for turned, own in zip(bags[bag]["instances"], original["instances"][:2], strict=True):
+            assert (turned.text, turned[1:3], turned[3:5]) == (own.text, own[3:5], own[1:3])
+
+
+def test_a_reverse_with_a_label_of_its_own_is_never_called_na():
+    pairs = [("Lena", "Brio"), ("Brio", "Lena"), ("Osprey", "Yuki"), ("Omar", "Vela")]
+    records = [sentence(head, "sued", tail) for head, tail in pairs]
+    assert recipe_for(records, reversed_na=1).bags.pairs[4:] == [("vela", "omar")]
+    assert len(recipe_for(records).bags) == 4  # such data says for itself which way its relations run
+
+
+def test_a_model_learns_direction_from_facts_alone(trained):
+    assert not trained.predict({"text": "Lena sued Brio.", "head": "Brio", "tail": "Lena"}, 0.5).evidence
+
+
+def test_frozen_layers_stay_as_they_were(tiny_encoder):
+    model = hfre.train_bags(distant_corpus(20), encoder=tiny_encoder, frozen_layers=1, epochs=1)
+    start = AutoModel.from_pretrained(tiny_encoder).encoder.state_dict()
+    torch.testing.assert_close(model.encoder.backbone.encoder.state_dict(), start, rtol=0, atol=0)
+    with pytest.raises(InputError, match="is for a transformer"):
+        hfre.train_bags(distant_corpus(20), **SMALL, frozen_layers=1)
 
 
 def test_steps_are_taken_exactly():

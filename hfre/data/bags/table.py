@@ -3,10 +3,10 @@
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import permutations
+from itertools import compress, permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,6 +34,10 @@ class Instance(NamedTuple):
     @classmethod
     def of(cls, record: Record, head: Mention, tail: Mention) -> Self:
         return cls(record.text, head.start, head.end, tail.start, tail.end, head.type, tail.type, record.meta)
+
+    def reversed(self) -> Self:
+        """The same, with the head and the tail in each other's role."""
+        return type(self)(self.text, *self[3:5], *self[1:3], self.tail_type, self.head_type, self.meta)
 
 
 @dataclass
@@ -74,6 +78,12 @@ class Bags:
     def facts(self) -> np.ndarray:
         """`labels` with the NA column cleared."""
         return self.labels & (np.array(self.relations) != NA)
+
+    @property
+    def reversed_share(self) -> float:
+        """The share of the related pairs whose reverse is a bag too."""
+        known = set(self.pairs)
+        return float(np.mean([pair[::-1] in known for pair in compress(self.pairs, self.facts.any(1))]))
 
     @classmethod
     def from_records(cls, records: Iterable[Record]) -> Self:
@@ -132,6 +142,22 @@ class Bags:
             pairs=[self.pairs[i] for i in chosen.tolist()],
             labels=self.labels[chosen],
             links=links[links[:, 2] >= 0],
+        )
+
+    def with_reverses(self, taken: Collection[Pair], most: int) -> Self:
+        """These bags, then an NA bag of at most `most` instances for each related pair read the other way round.
+
+        A reverse that is among these pairs, or the `taken` ones, has a label of its own and is passed over.
+        """
+        known = {*self.pairs, *taken}
+        turned = self.select(self.facts.any(1) & np.array([pair[::-1] not in known for pair in self.pairs]))
+        sizes = turned.sizes.clip(max=most)
+        return replace(
+            self,
+            instances=self.instances + [turned.instances[i].reversed() for i in ranges(turned.starts, sizes).tolist()],
+            sizes=np.append(self.sizes, sizes),
+            pairs=self.pairs + [(tail, head) for head, tail in turned.pairs],
+            labels=np.vstack([self.labels, np.tile(np.array(self.relations) == NA, (len(turned), 1))]),
         )
 
 

@@ -9,8 +9,10 @@ import torch
 
 from hfre.data.bags.ragged import ranges, runs, starts_of
 from hfre.data.bags.splits import BagSplits
+from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import blocks, development_scores
 from hfre.models.bag.model import BagRelationModel, Keep
+from hfre.nn.backbone import freeze_below
 from hfre.parallel import shared_map
 from hfre.processing.bags import label_ids
 from hfre.training.bags.settings import BagSettings
@@ -22,6 +24,8 @@ log = logging.getLogger(__name__)
 BAG_SHARE = 4  # a batch has room for at least this many bags
 BATCHES_PER_POOL = 16  # padded bags are sorted by length within pools, which keeps batches random and padding low
 ENOUGH_DEV_FACTS = 100
+ENOUGH_REVERSED = 0.05
+REVERSED_SENTENCES = 2  # enough to teach a pair's direction
 MIN_BATCHES = 16  # a small corpus gets smaller batches
 
 
@@ -43,24 +47,42 @@ class BagRecipe(Recipe):
 
     def __init__(self, model: BagRelationModel, splits: BagSplits, settings: BagSettings) -> None:
         self.model, self.settings, self.state = model, settings, {}
-        self.bags, self.dev, self.collator = splits.train, splits.dev, model.collator
+        self.dev, self.collator = splits.dev, model.collator
+        self.bags, self.chances = self._drawable(splits)
         self.tokens = self.collator.tokenize(self.bags.instances)
         self.dev_tokens = self.collator.tokenize(self.dev.instances) if self.dev.facts.any() else None
         self.related = self.bags.facts.any(1)
+        if settings.frozen_layers:
+            freeze_below(model.encoder, settings.frozen_layers)
         self.adadelta = settings.preset == "paper" and settings.is_word_level
         self.max_grad_norm = None if settings.is_word_level else 1.0
-        self._fit_schedule()
+        self._fit_schedule(len(splits.train))
         bag_tokens = np.add.reduceat(self.tokens.lengths, self.bags.starts)
         if large := int(((bag_tokens > self.settings.batch_tokens // BAG_SHARE) & (self.bags.sizes > 1)).sum()):
             log.warning("%d bags need over a quarter of --batch-tokens, so each epoch draws a new part of them.", large)
         if self.repairs_labels and self.rounds == 1:
             log.warning("With one epoch, the head %r only pre-trains. Give it two or more.", settings.head)
-        if settings.keep_na < 1:
-            log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~self.related).sum())
 
-    def _fit_schedule(self) -> None:
+    def _drawable(self, splits: BagSplits) -> tuple[Bags, np.ndarray]:
+        """The bags that an epoch draws from, and each one's chance."""
+        settings, bags = self.settings, splits.train
+        related = bags.facts.any(1)
+        if settings.keep_na < 1:
+            log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~related).sum())
+        # Data with reversed pairs of its own, as `align` writes them, knows better which relations run one way.
+        settings.fill(reversed_na=0.0 if bags.reversed_share >= ENOUGH_REVERSED else 0.3)
+        if settings.reversed_na:
+            held_out = splits.dev.pairs + (splits.test.pairs if splits.test else [])
+            bags = bags.with_reverses(held_out, REVERSED_SENTENCES)
+            message = "Each epoch reads %.0f%% of %d related pairs the other way round, as NA."
+            log.info(message, 100 * settings.reversed_na, len(bags) - len(related))
+        chances = np.full(len(bags), float(settings.reversed_na))
+        chances[: len(related)] = np.where(related, 1, settings.keep_na)
+        return bags, chances
+
+    def _fit_schedule(self, bags: int) -> None:
         settings = self.settings
-        settings.fill(batch_size=int(np.clip(len(self.bags) // MIN_BATCHES, 2, 64 if settings.is_word_level else 32)))
+        settings.fill(batch_size=int(np.clip(bags // MIN_BATCHES, 2, 64 if settings.is_word_level else 32)))
         if not settings.is_word_level:  # wider encoders need smaller steps
             settings.fill(learning_rate=1e-4 * (384 / self.model.config.text_config.hidden_size) ** 1.5)
         steps_per_epoch = math.ceil(len(self._epoch()) / batches_per_step(settings))
@@ -131,9 +153,7 @@ class BagRecipe(Recipe):
 
     def _epoch(self) -> list[Plan]:
         settings, lengths = self.settings, self.tokens.lengths
-        order = np.random.permutation(
-            np.flatnonzero(self.related | (np.random.random(len(self.bags)) < settings.keep_na))
-        )
+        order = np.random.permutation(np.flatnonzero(np.random.random(len(self.bags)) < self.chances))
         sentences, sizes = self._sample_sentences()
         starts = starts_of(sizes)
         costs = np.add.reduceat(lengths[sentences], starts)

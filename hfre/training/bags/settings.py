@@ -31,10 +31,15 @@ class BagSettings(Settings):
     """The most tokens of a sentence. A longer one keeps both entities, and loses far context first."""
     keep_na: float = 1.0
     """The share of NA bags that each epoch draws."""
+    reversed_na: float | None = None
+    """The share of related pairs that each epoch also reads the other way round, as NA, to learn direction.
+    The default is 0.3, or 0 for data with reversed pairs of its own. Give 0 if the relations are symmetric."""
     dropout: float | None = None
     """Dropout before the classifier."""
     encoder_dropout: float | None = None
     """Dropout inside a transformer."""
+    frozen_layers: int | None = None
+    """Leave a transformer's embeddings and this many of its lowest layers as they are, which makes a step faster."""
     word_dropout: float | None = None
     """The share of training tokens that are hidden."""
     hidden_size: int = 230
@@ -67,7 +72,11 @@ class BagSettings(Settings):
         self.encoder = str(self.encoder or default_encoder)
         self.head = self.head or ("mil" if paper else "att")
         check_combination(self.encoder, self.head, self.objective)
-        self.require_positive("batch_size", "batch_tokens", "hidden_size", "clusterings", "promote_every")
+        self.require_positive(
+            "batch_size", "batch_tokens", "hidden_size", "clusterings", "promote_every", "frozen_layers"
+        )
+        if self.frozen_layers and self.is_word_level:
+            raise InputError(f"--frozen-layers is for a transformer, and the encoder is {self.encoder}. Leave it out.")
         for name in _SHARES:
             if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. It must be between 0 and 1.")
@@ -90,6 +99,7 @@ class BagSettings(Settings):
 
 _SHARES = (
     "keep_na",
+    "reversed_na",
     "encoder_dropout",
     "word_dropout",
     "pretraining",
@@ -109,7 +119,7 @@ _MODEL_OPTIONS = (
     "sampler_sharpness",
     "adversarial_weight",
 )
-_PAPER = {"word_dropout": 0.0, "noise_threshold": 0.1, "promote_every": 10}
+_PAPER = {"reversed_na": 0.0, "word_dropout": 0.0, "noise_threshold": 0.1, "promote_every": 10}
 _ZENG = {"batch_size": 50, "learning_rate": 1.0, "dropout": 0.5}
 _WORD_LEVEL = {"batch_tokens": 16384, "learning_rate": 3e-3, "dropout": 0.5, "word_dropout": 0.3, "max_length": 256}
 _TRANSFORMER = {"batch_tokens": 2048, "dropout": 0.1, "encoder_dropout": 0.0, "word_dropout": 0.1, "max_length": 128}
