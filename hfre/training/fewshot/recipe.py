@@ -10,12 +10,15 @@ from hfre.data.episodes.pool import Pool
 from hfre.evaluation.calibration import calibrate
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.nn.backbone import freeze_below, set_dropout
+from hfre.nn.devices import pick_dtype
 from hfre.training.fewshot.sampler import EpisodeSampler
 from hfre.training.fewshot.settings import FewShotSettings
 from hfre.training.loop import batches_per_step
+from hfre.training.muon import Muon
 from hfre.training.recipe import Batches, Recipe
 
 _DEV_EPISODES = 400
+_NARROWEST_MATRIX = 64  # that Muon trains
 
 
 class FewShotRecipe(Recipe):
@@ -40,12 +43,17 @@ class FewShotRecipe(Recipe):
     def optimizers(self) -> list[torch.optim.Optimizer]:
         encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
         others = [weight for name, weight in self.model.named_parameters() if not name.startswith("backbone.")]
+        matrices = [weight for weight in others if self.settings.muon and _is_wide_matrix(weight)]
         head_rate = 1e-4 if self.model.config.fine_tuned else 1e-3
         groups: list[dict[str, Any]] = [
             {"params": encoder, "lr": self.settings.learning_rate},
-            {"params": others, "lr": head_rate},
+            {"params": [weight for weight in others if not (matrices and _is_wide_matrix(weight))], "lr": head_rate},
         ]
-        return [torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
+        adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+        if not matrices:
+            return [adamw]
+        has_bf16 = pick_dtype(self.settings.precision, self.model.device) == torch.bfloat16
+        return [adamw, Muon(matrices, 2 * head_rate, torch.bfloat16 if has_bf16 else torch.float32)]
 
     def batches(self, round_index: int) -> Batches:
         steps = len(range(round_index, self.steps, self.rounds))
@@ -60,6 +68,10 @@ class FewShotRecipe(Recipe):
         unrelated = ways if len(self.dev.relations) > ways else 0
         episodes = list(self.dev.episodes(_DEV_EPISODES, ways, shots, unrelated=unrelated))
         return calibrate(self.model, self.dev, episodes, self.settings.precision)
+
+
+def _is_wide_matrix(weight: torch.Tensor) -> bool:
+    return weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
 
 
 def default_rate(model: FewShotTripleModel) -> float:

@@ -32,7 +32,9 @@ class FewShotSettings(Settings):
     augment: bool | None = None
     """Vary the sentences: other names, lists, joined sentences, names that merely meet. On for `span`."""
     encoder_dropout: float | None = None
-    """Dropout inside the encoder, in place of its own. On a CPU, 0 saves a fifth of the time."""
+    """Dropout inside the encoder, in place of its own. It is 0 for `span`, which saves a CPU a fifth of the time."""
+    muon: bool | None = None
+    """Train the head's matrices with Muon, which learns them in fewer steps than AdamW. On for `span`."""
     frozen_layers: int | None = None
     """Leave this many of the encoder's lowest layers as they are, which makes a step faster."""
     rounds: int = 6
@@ -51,7 +53,9 @@ class FewShotSettings(Settings):
             ways=20 if paper else 12,
             shots=5 if paper else 3,
             augment=self.method == "span",
-            steps=None if self.epochs else 1000 if paper else 1500,
+            muon=self.method == "span",
+            encoder_dropout=0.0 if self.method == "span" else None,
+            steps=None if self.epochs else 1000 if paper else 1800,
         )
         self.require_positive("ways", "shots", "rounds", "frozen_layers")
         if not 0 <= (self.encoder_dropout or 0) < 1:
