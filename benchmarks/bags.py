@@ -98,19 +98,19 @@ def corpus(largest_bag, pairs=None):
     return [part.with_relations(relations) for part in parts]
 
 
-def train_and_score(name, peer, training, test, **options):
+def train_and_score(name, peer, training, test, repeats, **options):
     """Time both programs, hfre in its default precision and in fp32. Returns hfre's model."""
-    theirs_training, prepared = seconds(peer.train, 1), peer.prepare()
-    theirs_scoring = seconds(lambda: peer.evaluate(prepared), 1)
+    theirs_training, prepared = seconds(peer.train, repeats), peer.prepare()
+    theirs_scoring = seconds(lambda: peer.evaluate(prepared), repeats)
     for precision in ("auto", "fp32"):
         settings = BagSettings(head="att", epochs=1, reversed_na=0, precision=precision, **options)
         texts = [instance.text for instance in training.instances]
         model = BagRelationModel.from_encoder(settings.encoder, test.relations, texts=texts, **settings.model_options())
         recipe = BagRecipe(model, BagSplits(training, training.select(np.arange(0)), None, {}), settings)
-        ours = seconds(lambda: train(recipe, settings, {}), 2)  # noqa: B023 (called at once)
+        ours = seconds(lambda: train(recipe, settings, {}), repeats)  # noqa: B023 (called at once)
         compare(f"{name} training, sentences, {precision}", len(training.instances), theirs_training, ours)
         tokens = model.collator.tokenize(test.instances)
-        ours = seconds(lambda: model.score_tokens(tokens, test.sizes, precision), 2)  # noqa: B023
+        ours = seconds(lambda: model.score_tokens(tokens, test.sizes, precision), repeats)  # noqa: B023
         compare(f"{name} scoring, tokenised sentences, {precision}", len(test.instances), theirs_scoring, ours)
     return model
 
@@ -123,7 +123,7 @@ def pcnn(folder):
     words, vectors = {row[0]: number for number, row in enumerate(rows)}, np.array([row[1:] for row in rows], "f")
     encoder = opennre.encoder.PCNNEncoder(words, word2vec=vectors, dropout=0.5)
     peer = Peer(encoder, training, test, folder, batch_size=160)
-    model = train_and_score("PCNN", peer, training, test, encoder="pcnn", vectors=data_folder() / GLOVE)
+    model = train_and_score("PCNN", peer, training, test, 5, encoder="pcnn", vectors=data_folder() / GLOVE)
 
     theirs = seconds(lambda: peer.evaluate(peer.load()), 1)
     compare(
@@ -163,7 +163,7 @@ def transformer(folder):
     encoder.hidden_size = 2 * encoder.bert.config.hidden_size  # it assumes BERT-base's width
     encoder.linear = torch.nn.Linear(encoder.hidden_size, encoder.hidden_size)
     peer = Peer(encoder, training, test, folder, batch_size=16, opt="adam", lr=2e-5)
-    train_and_score("MiniLM", peer, training, test)
+    train_and_score("MiniLM", peer, training, test, 2)
 
 
 def memory(folder):

@@ -126,6 +126,8 @@ def main(
     settings = loads(options) | ({"dev": _NO_FACTS} if memorise else {})
     if corpus == "fewrel":
         data, test = noisy_fewrel(development, relations)
+        if encoder != "factor-graph":
+            settings.setdefault("reversed_na", 0)  # some of FewRel's relations are symmetric
     else:
         (data, settings["test"]), test = (data_folder() / path for path in CORPORA["nyt"]), None
     for head in heads:

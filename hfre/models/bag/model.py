@@ -200,7 +200,7 @@ class BagRelationModel(PairModel):
 
     def read_rows(self, rows: PairTokens, keep: Keep, precision: Precision = "auto") -> list[Tensor]:
         """Encode `rows` in chunks, and return what `keep` takes from their readings: on the CPU, and in order."""
-        budget = 2**16 if self.device.type == "cuda" else 1024 if self.config.is_transformer else 8192
+        budget = 2**16 if self.device.type == "cuda" else 1024 if self.config.is_transformer else 2**14
         collator = self.collator
         chunks = collator.chunks(rows, budget)
 
