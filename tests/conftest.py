@@ -56,3 +56,13 @@ def trained_span(tiny_encoder, tmp_path_factory):
     options = {"steps": 150, "rounds": 1, "ways": 5, "shots": 2, "learning_rate": 3e-3, "precision": "fp32"}
     hfre.train_fewshot(corpus(60), dev=corpus(seed=1), encoder=tiny_encoder, out=folder, **options)
     return folder
+
+
+@pytest.fixture
+def four_threads():
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    yield
+    torch.set_num_threads(before)

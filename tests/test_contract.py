@@ -50,6 +50,13 @@ def test_scores_ignore_batch_padding_and_the_order_of_examples(model):
     assert together and alone == pytest.approx(together, abs=1e-5)
 
 
+def test_batches_side_by_side_give_the_scores_of_one_thread(model, request, monkeypatch):
+    alone = scores(extractor(model).extract(TEXTS, threshold=0, top_k=2))
+    request.getfixturevalue("four_threads")
+    monkeypatch.setattr("hfre.nn.cpu._FEWEST_ITEMS", 1)
+    assert scores(extractor(model).extract(TEXTS, threshold=0, top_k=2)) == pytest.approx(alone, abs=1e-5)
+
+
 def test_bf16_stays_near_fp32(model):
     exact, quick = (scores(extractor(model, precision=name).classify(corpus(1))) for name in ("fp32", "bf16"))
     assert quick == pytest.approx(exact, abs=0.06)

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -9,20 +10,9 @@ from hfre.nn.cpu import FloatSoftmax, side_by_side
 CPU = torch.device("cpu")
 
 
-@pytest.fixture
-def four_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(4)
-    yield
-    torch.set_num_threads(before)
-
-
-def threads_of_a_new_thread():
-    seen = []
-    thread = threading.Thread(target=lambda: seen.append(torch.get_num_threads()))
-    thread.start()
-    thread.join()
-    return seen[0]
+def in_a_new_thread(work):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
 
 
 def test_two_items_run_at_once_on_half_the_threads_and_come_back_in_order(four_threads):
@@ -33,13 +23,18 @@ def test_two_items_run_at_once_on_half_the_threads_and_come_back_in_order(four_t
         return item, torch.get_num_threads()
 
     assert list(side_by_side(work, range(10), CPU)) == [(item, 2) for item in range(10)]
-    assert torch.get_num_threads() == threads_of_a_new_thread() == 4
+    assert torch.get_num_threads() == in_a_new_thread(torch.get_num_threads) == 4
 
 
 def test_an_error_reaches_the_caller_and_the_threads_are_given_back(four_threads):
     with pytest.raises(ZeroDivisionError):
         list(side_by_side(lambda item: 1 / (item - 3), range(10), CPU))
-    assert torch.get_num_threads() == threads_of_a_new_thread() == 4
+    assert torch.get_num_threads() == in_a_new_thread(torch.get_num_threads) == 4
+
+
+def test_a_caller_on_another_thread_leaves_the_count_alone(four_threads):
+    counts = in_a_new_thread(lambda: set(side_by_side(lambda _: torch.get_num_threads(), range(10), CPU)))
+    assert counts == {4}
 
 
 def test_a_softmax_in_fp32_keeps_its_type_and_its_values():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
 import torch
@@ -21,7 +22,8 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], devi
     thread, so `function` must enter them itself.
     """
     threads = torch.get_num_threads()
-    if device.type != "cpu" or threads % 2 or len(items) < _FEWEST_ITEMS:
+    # A server's threads already work side by side, and would undo each other's changes to torch's count.
+    if device.type != "cpu" or threads % 2 or len(items) < _FEWEST_ITEMS or current_thread() is not main_thread():
         yield from map(function, items)
         return
     try:

@@ -96,7 +96,7 @@ def test_a_huge_bag_is_sampled_anew_and_starves_no_other(encoder, caplog):
 def test_only_na_bags_are_down_sampled():
     np.random.seed(0)
     recipe = recipe_for(distant_corpus(400), keep_na=0.25, reversed_na=0)
-    related = recipe.related[np.concatenate([plan.bags for plan in recipe.batches(0).plans])]
+    related = recipe.bags.related[np.concatenate([plan.bags for plan in recipe.batches(0).plans])]
     assert related.sum() == 300 and 10 < (~related).sum() < 40
 
 

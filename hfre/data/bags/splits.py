@@ -79,7 +79,7 @@ class BagSplits:
             "sentences": len(self.train.instances),
             "pairs": len(self.train),
             "facts": int(self.train.facts.sum()),
-            "na_pairs": int((~self.train.facts.any(1)).sum()),
+            "na_pairs": int((~self.train.related).sum()),
             "relations": len(self.train.relations) - 1,
             "dev_pairs": len(self.dev),
             **self.removed,

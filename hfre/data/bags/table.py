@@ -80,10 +80,15 @@ class Bags:
         return self.labels & (np.array(self.relations) != NA)
 
     @property
+    def related(self) -> np.ndarray:
+        """[bags], boolean: whether a bag has a relation other than NA."""
+        return ~self.labels[:, self.relations.index(NA)]
+
+    @property
     def reversed_share(self) -> float:
         """The share of the related pairs whose reverse is a bag too."""
         known = set(self.pairs)
-        return float(np.mean([pair[::-1] in known for pair in compress(self.pairs, self.facts.any(1))]))
+        return float(np.mean([pair[::-1] in known for pair in compress(self.pairs, self.related)]))
 
     @classmethod
     def from_records(cls, records: Iterable[Record]) -> Self:
@@ -150,7 +155,7 @@ class Bags:
         A reverse that is among these pairs, or the `taken` ones, has a label of its own and is passed over.
         """
         known = {*self.pairs, *taken}
-        turned = self.select(self.facts.any(1) & np.array([pair[::-1] not in known for pair in self.pairs]))
+        turned = self.select(self.related & np.array([pair[::-1] not in known for pair in self.pairs]))
         sizes = turned.sizes.clip(max=most)
         return replace(
             self,

@@ -108,7 +108,7 @@ class DcreRecipe(BagRecipe):
         (logits,) = self.read_training_sentences(lambda reading: [reading.logits])
         labels, bags = torch.from_numpy(self.bags.labels), Segments.of(torch.from_numpy(self.bags.sizes), len(logits))
         valid, noisy = find_noise(logits, labels, bags, self.settings.noise_threshold)
-        noisy &= bags.spread(torch.from_numpy(self.related))
+        noisy &= bags.spread(torch.from_numpy(self.bags.related))
 
         new_labels, weights = torch.zeros(len(logits), dtype=torch.long), torch.zeros(len(logits))
         if noisy.any() and (valid.sum(0) >= 2).sum() >= 2:

@@ -51,7 +51,6 @@ class BagRecipe(Recipe):
         self.bags, self.chances = self._drawable(splits)
         self.tokens = self.collator.tokenize(self.bags.instances)
         self.dev_tokens = self.collator.tokenize(self.dev.instances) if self.dev.facts.any() else None
-        self.related = self.bags.facts.any(1)
         if settings.frozen_layers:
             freeze_below(model.encoder, settings.frozen_layers)
         self.adadelta = settings.preset == "paper" and settings.is_word_level
@@ -65,8 +64,7 @@ class BagRecipe(Recipe):
 
     def _drawable(self, splits: BagSplits) -> tuple[Bags, np.ndarray]:
         """The bags that an epoch draws from, and each one's chance."""
-        settings, bags = self.settings, splits.train
-        related = bags.facts.any(1)
+        settings, bags, related = self.settings, splits.train, splits.train.related
         if settings.keep_na < 1:
             log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~related).sum())
         # Data with reversed pairs of its own, as `align` writes them, knows better which relations run one way.
