@@ -32,7 +32,9 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for matrix in group["params"]:
-            mean = self.state[matrix].setdefault("mean", torch.zeros_like(matrix))
+            if not self.state[matrix]:
+                self.state[matrix]["mean"] = torch.zeros_like(matrix)
+            mean = self.state[matrix]["mean"]
             ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - self.momentum), self.momentum)
             # Scaled so that a rate means what it does for AdamW.
             matrix.sub_(orthogonalised(ahead.to(self.dtype)), alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])

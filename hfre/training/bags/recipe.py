@@ -68,7 +68,8 @@ class BagRecipe(Recipe):
         if settings.keep_na < 1:
             log.warning("Each epoch draws %.0f%% of the %d NA bags.", 100 * settings.keep_na, (~related).sum())
         # Data with reversed pairs of its own, as `align` writes them, knows better which relations run one way.
-        settings.fill(reversed_na=0.0 if bags.reversed_share >= ENOUGH_REVERSED else 0.3)
+        if settings.reversed_na is None:
+            settings.reversed_na = 0.0 if bags.reversed_share >= ENOUGH_REVERSED else 0.3
         if settings.reversed_na:
             held_out = splits.dev.pairs + (splits.test.pairs if splits.test else [])
             bags = bags.with_reverses(held_out, REVERSED_SENTENCES)

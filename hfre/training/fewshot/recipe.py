@@ -42,12 +42,15 @@ class FewShotRecipe(Recipe):
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
-        others = [weight for name, weight in self.model.named_parameters() if not name.startswith("backbone.")]
-        matrices = [weight for weight in others if self.settings.muon and _is_wide_matrix(weight)]
+        matrices, others = list[torch.Tensor](), list[torch.Tensor]()
+        for name, weight in self.model.named_parameters():
+            if not name.startswith("backbone."):
+                is_wide = weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
+                (matrices if self.settings.muon and is_wide else others).append(weight)
         head_rate = 1e-4 if self.model.config.fine_tuned else 1e-3
         groups: list[dict[str, Any]] = [
             {"params": encoder, "lr": self.settings.learning_rate},
-            {"params": [weight for weight in others if not (matrices and _is_wide_matrix(weight))], "lr": head_rate},
+            {"params": others, "lr": head_rate},
         ]
         adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
         if not matrices:
@@ -68,10 +71,6 @@ class FewShotRecipe(Recipe):
         unrelated = ways if len(self.dev.relations) > ways else 0
         episodes = list(self.dev.episodes(_DEV_EPISODES, ways, shots, unrelated=unrelated))
         return calibrate(self.model, self.dev, episodes, self.settings.precision)
-
-
-def _is_wide_matrix(weight: torch.Tensor) -> bool:
-    return weight.dim() == 2 and min(weight.shape) >= _NARROWEST_MATRIX
 
 
 def default_rate(model: FewShotTripleModel) -> float:
