@@ -84,9 +84,9 @@ def detection(model, records, right):
     }
 
 
-def on_fewrel(model, records):
+def on_fewrel(model, records, entailment):
     """The audit of the very data that the model was trained on."""
-    records = hfre.audit(model, records)
+    records = hfre.audit(model, records, entailment=entailment)
     triples = [record.triples[0] for record in records]
     right = np.array([record.meta == record.triples[0].relation for record in records])
     _, bag, sizes = np.unique([triple.head.id for triple in triples], return_inverse=True, return_counts=True)
@@ -98,9 +98,9 @@ def on_fewrel(model, records):
     }
 
 
-def on_hoffmann(model):
+def on_hoffmann(model, entailment):
     """`y` against `n`, for the relations that the model knows."""
-    records = hfre.audit(model, data_folder() / "hoffmann" / "sentential.txt")
+    records = hfre.audit(model, data_folder() / "hoffmann" / "sentential.txt", entailment=entailment)
     judged = [r for r in records if r.meta["judgement"] in ("y", "n") and r.triples[0].relation in model.relations]
     return detection(model, judged, np.array([r.meta["judgement"] == "y" for r in judged]))
 
@@ -114,6 +114,7 @@ def main(
     development: bool = False,
     relations: int = 16,
     audit: bool = True,
+    entailment: str | None = None,
     retrain: bool = False,
     memorise: bool = False,
     options: str = "{}",
@@ -136,7 +137,7 @@ def main(
             model = train(encoder, head, data, seed=seed, **settings)
             runs.append({"accuracy": accuracy(model, test)} if test else {})
             if audit:
-                runs[-1] |= on_fewrel(model, data) if test else on_hoffmann(model)
+                runs[-1] |= on_fewrel(model, data, entailment) if test else on_hoffmann(model, entailment)
             if retrain and test:
                 again = train(encoder, head, hfre.audit(model, data).cleaned(), seed=seed, **settings)
                 runs[-1]["retrained"] = accuracy(again, test)

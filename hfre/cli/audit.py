@@ -16,6 +16,7 @@ def audit(
     relabel: bool = False,
     review: Path | None = None,
     threshold: float = 0.5,
+    entailment: str | None = None,
     json: bool = False,
     format: str | None = None,
     overwrite: bool = False,
@@ -40,6 +41,8 @@ def audit(
         A .csv, .tsv or .xlsx with a row for each triple, the worst first.
     threshold
         A triple that scores less is noisy.
+    entailment
+        An NLI model, to catch true facts that a text does not state: MoritzLaurer/deberta-v3-base-zeroshot-v2.0, say.
     json
         Print one JSON object instead of the table.
     format
@@ -53,7 +56,8 @@ def audit(
     """
     files: dict[str, Any] = {"out": out, "clean": clean, "review": review}
     options: dict[str, Any] = {"relabel": relabel, "threshold": threshold, "format": format, "overwrite": overwrite}
-    rows = auditing.audit(model, data, device=device, precision=precision, **files, **options).per_relation()
+    options |= {"entailment": entailment, "device": device, "precision": precision}
+    rows = auditing.audit(model, data, **files, **options).per_relation()
     if Path("-") not in files.values():
         totals = {name: sum(row[name] for row in rows.values()) for name in ("labels", "noisy")}
         print_scores(totals | {"per_relation": rows}, json)

@@ -11,6 +11,7 @@ from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
 from hfre.errors import InputError
 from hfre.evaluation.bags import shared_score
+from hfre.extraction.audit.entailment import Entailment
 from hfre.extraction.audit.result import Audit
 from hfre.extraction.audit.second_opinion import held_out_logits
 from hfre.extraction.audit.verdicts import Judge, verdicts
@@ -31,6 +32,7 @@ def audit(
     data: Source,
     *,
     threshold: float = 0.5,
+    entailment: str | None = None,
     out: PathLike | None = None,
     clean: PathLike | None = None,
     relabel: bool = False,
@@ -45,6 +47,8 @@ def audit(
     Each triple gets `score`, the probability that its text supports its relation. Below `threshold` it is `noisy`,
     and `suggested` is the most probable other relation. `out`, `clean` and `review` are files for the records, for
     `Audit.cleaned` and for `Audit.worst_first`. Under `accelerate launch`, every process must make the call.
+
+    `entailment` names an NLI model, which also asks whether each text says its fact in so many words.
     """
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold is {threshold}. It is a probability, so it must be between 0 and 1.")
@@ -54,8 +58,9 @@ def audit(
     judge = load_model(model, device)
     if not isinstance(judge, PairModel):
         raise InputError("A few-shot model cannot audit. Train one with `hfre train bags` or `train factor-graph`.")
+    reader = None if entailment is None else Entailment(entailment, judge.device, precision)
     records = Audit(_unscored(record) for record in read_records(data, format=format))
-    _score(judge, records, threshold, precision)
+    _score(judge, reader, records, threshold, precision)
     for path, make in ((out, records.copy), (clean, lambda: records.cleaned(relabel)), (review, records.worst_first)):
         if path is not None and is_main_process():
             write_records(make(), path, overwrite=overwrite)
@@ -74,7 +79,9 @@ def _unscored(record: Record) -> Record:
     return replace(record, triples=None if record.triples is None else fresh)
 
 
-def _score(model: PairModel, records: list[Record], threshold: float, precision: Precision) -> None:
+def _score(
+    model: PairModel, reader: Entailment | None, records: list[Record], threshold: float, precision: Precision
+) -> None:
     bags, relations = Bags.from_records(records), model.relations
     triples = [(records[row].triples or [])[place] for row, place, _ in bags.links.tolist()]
     known = _known(triples, relations)
@@ -82,7 +89,13 @@ def _score(model: PairModel, records: list[Record], threshold: float, precision:
     columns = {relation: column for column, relation in enumerate(relations)}
     given = np.column_stack([bags.links[known, 2], [columns[triple.relation] for triple in triples]])
     distinct, place = np.unique(given, axis=0, return_inverse=True)
-    scores, others = _weigh(model, bags, distinct[:, 0], distinct[:, 1], precision)
+    (instances, labels), stated = distinct.T, np.ones(len(distinct))
+    if reader is not None:
+        facts = labels != columns[NA]
+        texts = [bags.instances[index] for index in instances[facts]]
+        stated[facts] = reader.stated(texts, [relations[label] for label in labels[facts]])
+    right, others = _weigh(model, bags, instances, labels, precision)
+    scores, others = right * stated, np.where(right * (1 - stated) > 1 - right, columns[NA], others)
     for triple, score, other in zip(triples, scores[place].tolist(), others[place].tolist(), strict=True):
         triple.score, triple.noisy = score, score < threshold
         triple.suggested = relations[other] if triple.noisy else None

@@ -1,0 +1,76 @@
+"""A judge that has learnt from no distant label: a language-inference model, asked whether a sentence says its fact."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from hfre.data.bags.table import Instance
+from hfre.errors import InputError
+from hfre.nn.backbone import load_tokenizer, max_pieces
+from hfre.nn.cpu import FloatSoftmax, side_by_side
+from hfre.nn.devices import Precision, pick_dtype, to_device
+from hfre.parallel import shared_map
+from hfre.pretrained import loading
+from hfre.processing.batching import length_batches
+
+SUGGESTED_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_CONTEXT = 400  # characters read on each side of the pair
+# Such models are overconfident, and a claim made from a relation's name reads worse than the ones they learnt from.
+_TEMPERATURE, _LENIENCY = 3.0, 1.0
+
+
+def in_words(relation: str) -> str:
+    """The words of a name such as `works_for`, `worksFor` or `/people/person/place_of_birth`."""
+    name = relation if " " in relation else re.split(r"[/:#]", relation.rstrip("/"))[-1]
+    if re.fullmatch(r"[A-Za-z]*[\W\d_]*\d|[\W_]*", name):
+        raise InputError(f"--entailment reads the relations' names, and {relation!r} is a code. Name them in words.")
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", name).lower().split())
+
+
+def premise_and_claim(instance: Instance, relation: str) -> tuple[str, str]:
+    text, head_start, head_end, tail_start, tail_end = instance[:5]
+    premise = text[max(0, min(head_start, tail_start) - _CONTEXT) : max(head_end, tail_end) + _CONTEXT]
+    return premise, f"{text[head_start:head_end]} {in_words(relation)} {text[tail_start:tail_end]}."
+
+
+class Entailment:
+    def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
+        with loading(name, "entailment model"):
+            model = AutoModelForSequenceClassification.from_pretrained(
+                name, dtype=pick_dtype(precision, device), trust_remote_code=False
+            )
+        labels = [label for _, label in sorted(model.config.id2label.items())]
+        self.entails = torch.tensor([label.lower().startswith("entail") for label in labels], device=device)
+        if self.entails.sum() != 1 or self.entails.all():
+            raise InputError(f"{name} has no label `entailment`. Give an NLI model, such as {SUGGESTED_MODEL}.")
+        self.model, self.tokenizer = model.to(device).eval(), load_tokenizer(name)
+
+    def stated(self, instances: Sequence[Instance], relations: Sequence[str]) -> np.ndarray:
+        """The probability that each instance's text states its relation. Every process must call it."""
+        device, questions = self.model.device, list(map(premise_and_claim, instances, relations))
+        characters = [len(premise) + len(claim) for premise, claim in questions]
+        batches = length_batches(characters, 4096 if device.type == "cpu" else 65_536)
+        answers = shared_map(
+            lambda batch: self._answer([questions[row] for row in batch]),
+            batches,
+            "Reading",
+            lambda answer, own: side_by_side(answer, own, device),
+        )
+        stated = np.zeros(len(questions))
+        for batch, answer in zip(batches, answers, strict=True):
+            stated[batch] = answer
+        return stated
+
+    @torch.inference_mode()
+    def _answer(self, questions: list[tuple[str, str]]) -> np.ndarray:
+        longest = max_pieces(self.model.config)
+        inputs = self.tokenizer(
+            questions, padding=True, truncation=True, max_length=longest, split_special_tokens=True, return_tensors="pt"
+        )
+        with FloatSoftmax():
+            logits = self.model(**to_device(inputs, self.model.device)).logits.float()
+        odds = logits[:, self.entails][:, 0] - logits[:, ~self.entails].logsumexp(1)
+        return (odds / _TEMPERATURE + _LENIENCY).sigmoid().cpu().numpy()
