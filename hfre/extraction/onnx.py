@@ -10,7 +10,8 @@ from hfre.data.io.downloads import cache_folder
 from hfre.errors import InputError
 from hfre.files import PathLike, whole_file
 from hfre.models import FewShotTripleModel, HfreModel, load_model
-from hfre.nn.onnx import Int8Backbone, example_mask, export
+from hfre.nn.int8 import Int8Backbone
+from hfre.nn.onnx import example_mask, export
 
 
 def _backbone(model: HfreModel) -> PreTrainedModel:
@@ -23,8 +24,8 @@ def _backbone(model: HfreModel) -> PreTrainedModel:
 def with_int8_backbone(model: HfreModel) -> HfreModel:
     """A copy of `model` for extraction alone."""
     backbone = _backbone(model)
-    shared = {id(backbone): Int8Backbone(backbone, cache_folder()), id(model.tokenizer): model.tokenizer}
-    return copy.deepcopy(model, shared).eval()
+    quick = Int8Backbone(backbone, model.tokenizer, cache_folder())
+    return copy.deepcopy(model, {id(backbone): quick, id(model.tokenizer): model.tokenizer}).eval()
 
 
 def export_onnx(model: PathLike | HfreModel, out: PathLike, overwrite: bool = False) -> None:

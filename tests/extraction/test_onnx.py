@@ -3,6 +3,8 @@ import torch
 
 import hfre
 from hfre.models import load_model
+from hfre.nn.backbone import load_backbone, load_tokenizer
+from hfre.nn.int8 import smoothed
 from tests.bags.models import tiny_bag_model
 from tests.factor_graph.models import tiny_factor_graph
 from tests.tiny import corpus
@@ -18,6 +20,17 @@ def test_the_exported_encoder_matches_at_other_sizes_and_with_padding(trained_sp
         inputs = {node.name: batch[node.name].long() for node in session.get_inputs()}
         (states,) = session.run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
         torch.testing.assert_close(torch.from_numpy(states), model.read(**inputs), atol=1e-5, rtol=1e-4)
+
+
+def test_smoothing_changes_no_output_and_shrinks_an_outsized_channel(tiny_encoder):
+    backbone, pieces = load_backbone(tiny_encoder).eval(), torch.arange(5, 45)[None]
+    backbone.embeddings.LayerNorm.bias.data[3] = 100
+    smooth, peaks = smoothed(backbone, load_tokenizer(tiny_encoder)), []
+    for model in (backbone, smooth):
+        query = model.encoder.layer[0].attention.self.query
+        query.register_forward_hook(lambda _, inputs, output: peaks.append(inputs[0].abs().max()))
+    torch.testing.assert_close(backbone(pieces)[0], smooth(pieces)[0], atol=1e-4, rtol=0)
+    assert peaks[1] < peaks[0] / 5
 
 
 @pytest.mark.parametrize("family", ["fewshot", "bags"])

@@ -14,7 +14,7 @@ from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.models.fewshot.tensors import Candidates, Sentences, Support
 from hfre.nn.cpu import FloatSoftmax, side_by_side
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
-from hfre.nn.onnx import Int8Backbone
+from hfre.nn.int8 import Int8Backbone
 from hfre.processing.batching import length_batches
 from hfre.processing.words import Words
 from hfre.records import Record, Triple
