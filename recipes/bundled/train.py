@@ -20,6 +20,7 @@ from recipes.bundled.write_sentences import Writer
 
 ENCODER, RANK = "FacebookAI/roberta-base", 56
 OPTIONS = {"ways": 12, "shots": 3, "encoder_dropout": 0.0, "frozen_layers": 3, "muon": False}
+OPTIONS |= {"disguise": False, "unlearn": 0.0}
 # These mean nearly what a test relation of one of the FewRel splits means.
 LEFT_OUT = {"Component-Whole", "Member-Collection", "Product-Producer", "Message-Topic"}
 

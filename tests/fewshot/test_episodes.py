@@ -47,6 +47,21 @@ def test_a_training_query_never_sees_itself_and_cannot_count_its_way_to_the_answ
         assert (batch["support_mask"].sum(-1) == 4).all()
 
 
+def test_a_disguise_reverses_whole_relations_and_masks_only_words(tiny_encoder):
+    model, directions = tiny_fewshot("span", tiny_encoder), set()
+    plain, disguised = (EpisodeSampler(Pool(corpus()), model, 6, 3, True, disguise) for disguise in (False, True))
+    for before, after in zip(map(plain, range(5)), map(disguised, range(5)), strict=True):
+        changed = before["input_ids"] != after["input_ids"]
+        assert set(after["input_ids"][changed].tolist()) == {model.tokenizer.mask_token_id}
+        assert not set(before["input_ids"][changed].tolist()) & set(model.tokenizer.all_special_ids)
+        assert after["example_pairs"].equal(after["labels"][:, 0, 1:].clamp(min=0))
+        for relation in range(-1, 6):
+            old, new = (batch["labels"][before["labels"][..., 0] == relation] for batch in (before, after))
+            assert new.equal(old) or new.equal(old[:, [0, 3, 4, 1, 2]])
+            directions.add(new.equal(old))
+    assert directions == {True, False}
+
+
 def test_variations_keep_every_mention_on_its_text():
     rng, records = random.Random(0), corpus(5)
     for record in records:

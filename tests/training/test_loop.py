@@ -92,6 +92,15 @@ def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
     same_weights(train(frozen_layers=1, encoder_dropout=0).backbone, start)
 
 
+def test_unlearning_takes_back_its_share_of_the_change_to_the_encoder(train, tiny_encoder):
+    start = AutoModel.from_pretrained(tiny_encoder).encoder.layer[0].output.dense.weight
+    whole, part = (
+        train(rounds=1, unlearn=share).backbone.encoder.layer[0].output.dense.weight - start for share in (0, 0.25)
+    )
+    assert whole.abs().max() > 1e-4
+    torch.testing.assert_close(part, 0.75 * whole, atol=1e-7, rtol=0)
+
+
 def test_a_loss_that_overflows_stops_the_run_and_saves_nothing(train, tmp_path):
     with pytest.raises(hfre.InputError, match=r"The loss became nan .* Lower --learning-rate"):
         train(out=tmp_path, learning_rate=1e30, rounds=1)

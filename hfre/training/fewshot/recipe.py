@@ -27,7 +27,9 @@ class FewShotRecipe(Recipe):
     def __init__(self, model: FewShotTripleModel, pool: Pool, dev: Pool | None, settings: FewShotSettings) -> None:
         self.model, self.dev, self.settings, self.state = model, dev, settings, {}
         assert settings.ways and settings.shots
-        self.sampler = EpisodeSampler(pool, model, settings.ways, settings.shots, bool(settings.augment))
+        self.sampler = EpisodeSampler(
+            pool, model, settings.ways, settings.shots, bool(settings.augment), bool(settings.disguise)
+        )
         rows_per_step = self.sampler.ways * (settings.shots + 1) * batches_per_step(settings)
         self.steps = settings.steps or math.ceil((settings.epochs or 1) * len(pool.examples) / rows_per_step)
         self.rounds = min(settings.rounds, self.steps)
@@ -39,6 +41,8 @@ class FewShotRecipe(Recipe):
             freeze_below(model.backbone, settings.frozen_layers)
         if settings.encoder_dropout is not None:
             set_dropout(model.backbone, settings.encoder_dropout)
+        trained = [weight for weight in model.backbone.parameters() if weight.requires_grad and settings.unlearn]
+        self.starting_weights = [(weight, weight.detach().to("cpu", copy=True)) for weight in trained]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         encoder = [weight for weight in self.model.backbone.parameters() if weight.requires_grad]
@@ -65,6 +69,9 @@ class FewShotRecipe(Recipe):
 
     def validate(self, round_index: int) -> dict[str, float]:
         """The papers' F1 chooses the round. The threshold comes from the same episodes, with unrelated queries too."""
+        if round_index == self.rounds - 1:
+            for weight, start in self.starting_weights:
+                weight.detach().lerp_(start.to(weight), self.settings.unlearn or 0)
         if self.dev is None:
             return {}
         ways, shots = episode_size(self.dev, spare_relations=1)

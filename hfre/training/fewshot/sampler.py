@@ -18,13 +18,17 @@ from hfre.training.recipe import Batch
 # Shares of an episode's sentences.
 _RENAMED, _ENLISTED, _JOINED, _BURIED, _NEGATIVES = 0.15, 0.05, 0.1, 0.02, 0.06
 _FEWER_SHOTS = 0.25
+_REVERSED_RELATIONS, _MASKED_PIECES = 0.25, 0.08
 
 
 class EpisodeSampler:
     """Makes the batch of an episode from its seed: `ways` relations with `shots` examples and one more each."""
 
-    def __init__(self, pool: Pool, model: FewShotTripleModel, ways: int, shots: int, augment: bool) -> None:
-        self.pool, self.shots, self.augment = pool, shots, augment
+    def __init__(
+        self, pool: Pool, model: FewShotTripleModel, ways: int, shots: int, augment: bool, disguise: bool = False
+    ) -> None:
+        self.pool, self.shots, self.augment, self.disguise = pool, shots, augment, disguise
+        self.mask_id, self.special_ids = model.tokenizer.mask_token_id, torch.tensor(model.tokenizer.all_special_ids)
         self.ways = min(ways, len(pool.relations))
         self.words, self.window, self.limit = model.word_encoder, model.window, model.longest_input
         self.negatives = [record for record in pool.records if record.is_negative]
@@ -51,7 +55,18 @@ class EpisodeSampler:
         if self.augment:
             negatives += [augment.mere_meeting(self._any(rng.choice(relations), rng), rng) for _ in range(share)]
         rows += [(Record(record.text, []), record.text) for record in negatives]
-        return self._collate(rows, relations, np.random.default_rng(seed))
+        batch = self._collate(rows, relations, np.random.default_rng(seed))
+        return self._disguised(batch, np.random.default_rng([seed, 1])) if self.disguise else batch
+
+    def _disguised(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        """Some relations run backwards and some pieces are hidden, so that only the examples say what to find."""
+        labels, pieces = batch["labels"], batch["input_ids"]
+        backwards = torch.from_numpy(rng.random(self.ways) < _REVERSED_RELATIONS)[labels[..., :1]]
+        labels = torch.where(backwards, labels[..., [0, 3, 4, 1, 2]], labels)
+        if self.mask_id is not None:
+            hidden = torch.from_numpy(rng.random(pieces.shape) < _MASKED_PIECES) & ~torch.isin(pieces, self.special_ids)
+            pieces = pieces.masked_fill(hidden, self.mask_id)
+        return batch | {"input_ids": pieces, "labels": labels, "example_pairs": labels[:, 0, 1:].clamp(min=0)}
 
     def _record(self, position: int) -> Record:
         record, triple = self.pool.examples[position]

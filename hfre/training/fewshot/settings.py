@@ -31,6 +31,10 @@ class FewShotSettings(Settings):
     """Examples of each relation that a training query sees."""
     augment: bool | None = None
     """Vary the sentences: other names, lists, joined sentences, names that merely meet. On for `span`."""
+    disguise: bool | None = None
+    """Reverse some relations and mask some words, so that the model must read its examples. On for `span`."""
+    unlearn: float | None = None
+    """The share of the encoder's change that is undone at the end, which suits new relations. 0.2 for `span`."""
     encoder_dropout: float | None = None
     """Dropout inside the encoder, in place of its own. It is 0 for `span`, which saves a CPU a fifth of the time."""
     muon: bool | None = None
@@ -53,13 +57,16 @@ class FewShotSettings(Settings):
             ways=20 if paper else 12,
             shots=5 if paper else 3,
             augment=self.method == "span",
+            disguise=self.method == "span",
+            unlearn=0.2 if self.method == "span" else 0.0,
             muon=self.method == "span",
             encoder_dropout=0.0 if self.method == "span" else None,
             steps=None if self.epochs else 1000 if paper else 1800,
         )
         self.require_positive("ways", "shots", "rounds", "frozen_layers")
-        if not 0 <= (self.encoder_dropout or 0) < 1:
-            raise InputError(f"--encoder-dropout is {self.encoder_dropout}. It must be from 0 to below 1.")
+        for option, share in {"--encoder-dropout": self.encoder_dropout, "--unlearn": self.unlearn}.items():
+            if not 0 <= (share or 0) < 1:
+                raise InputError(f"{option} is {share}. It must be from 0 to below 1.")
         if unknown := set(self.without) - _ABLATIONS.keys():
             raise InputError(f"--without takes {', '.join(_ABLATIONS)}, and not {unknown.pop()!r}.")
         if self.method != "mpe" and (self.without or self.signed):

@@ -122,7 +122,10 @@ def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any)
     """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
     steps = {} if "epochs" in options else {"steps": 40}
     own = {"method": model.config.method, "encoder": model.backbone.config.name_or_path}
-    defaults = own | {"ways": 8, "shots": 4, "rounds": 1, "muon": False, "encoder_dropout": 0.1} | steps
+    same_relations = {"disguise": False, "unlearn": 0.0}  # those two serve relations that training does not see
+    defaults = (
+        own | same_relations | {"ways": 8, "shots": 4, "rounds": 1, "muon": False, "encoder_dropout": 0.1} | steps
+    )
     settings = FewShotSettings.from_keywords(defaults | options)
     pool = Pool(examples, "the examples")
     _require_two_examples(pool)
