@@ -28,6 +28,7 @@ class EpisodeSampler:
         self, pool: Pool, model: FewShotTripleModel, ways: int, shots: int, augment: bool, disguise: bool = False
     ) -> None:
         self.pool, self.shots, self.augment, self.disguise = pool, shots, augment, disguise
+        assert model.tokenizer is not None
         self.mask_id, self.special_ids = model.tokenizer.mask_token_id, torch.tensor(model.tokenizer.all_special_ids)
         self.ways = min(ways, len(pool.relations))
         self.words, self.window, self.limit = model.word_encoder, model.window, model.longest_input
