@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -57,7 +58,7 @@ class Entailment:
             lambda batch: self._answer([questions[row] for row in batch]),
             batches,
             "Reading",
-            lambda answer, own: side_by_side(answer, own, device),
+            partial(side_by_side, device=device),
         )
         stated = np.zeros(len(questions))
         for batch, answer in zip(batches, answers, strict=True):
