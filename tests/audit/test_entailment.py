@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import hfre
 from hfre.data import read_records, write_records
 from hfre.data.bags.table import Instance
-from hfre.extraction.audit.entailment import Entailment, in_words, premise_and_claim
+from hfre.extraction.audit.entailment import Entailment, in_words, pooled, questions
 from tests.audit.test_audit import DATA
 from tests.processes import launch_two
 from tests.tiny import sentence
@@ -59,29 +59,37 @@ def test_a_code_is_refused_since_every_claim_would_fail(name):
 
 
 def test_the_words_around_a_pair_are_read_however_long_the_text():
-    premise, claim = premise_and_claim(instance(sentence("Mira", "works_for", "Vela", "la " * 9000)), "works_for")
-    assert (premise[-21:], claim) == ("Mira works for Vela .", "Mira works for Vela.")
-    assert len(premise) < 500
+    (premise, verb), (again, noun) = questions(instance(sentence("Mira", "boss", "Vela_Ltd", "la " * 9000)), "boss")
+    assert premise == again and premise.endswith("Mira saw Vela Ltd .") and len(premise) < 500
+    assert (verb, noun) == ("Mira boss Vela Ltd.", "Mira's boss is Vela Ltd.")
+
+
+def test_the_two_judges_add_their_log_odds_and_certainty_can_be_overruled():
+    right, stated = np.array([0.5, 1 / (1 + np.e**3), 1.0, 0.0]), np.array([-3.0, 3.0, -60.0, 60.0])
+    assert pooled(right, stated) == pytest.approx([0.5, 1 / (1 + np.e**-1), 0, 1], abs=1e-4)
 
 
 def test_batches_agree_with_one_question_at_a_time(tiny_encoder, tmp_path):
     folder = save_reader(tiny_encoder, tmp_path, ["contradiction", "ENTAILMENT", "neutral"])
     reader, rng = Entailment(folder, CPU, "fp32"), random.Random(0)
     instances = [instance(sentence("Mira", "sued", "Vela", "a " * rng.randrange(300))) for _ in range(100)]
-    expected = []
-    for one in instances:
-        inputs = reader.tokenizer(*premise_and_claim(one, "sued"), truncation=True, max_length=128, return_tensors="pt")
-        entailed = reader.model(**inputs).logits.softmax(1)[0, 1]
-        expected.append((entailed.logit() / 3 + 1).sigmoid().item())
-    assert np.ptp(expected) > 5e-4
-    assert reader.stated(instances, ["sued"] * 100) == pytest.approx(expected, abs=1e-5)
+
+    def odds(question):
+        inputs = reader.tokenizer(*question, truncation=True, max_length=128, return_tensors="pt")
+        return reader.model(**inputs).logits.softmax(1)[0, 1].logit().item()
+
+    expected = [np.mean([odds(question) for question in questions(one, "sued")]) for one in instances]
+    assert np.ptp(expected) > 5e-3
+    assert reader.stated(instances, ["sued"] * 100) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_right_label_that_is_not_stated_becomes_na_and_other_verdicts_stand(model, tiny_encoder, tmp_path):
-    doubter = save_reader(tiny_encoder, tmp_path, ["entailment", "not_entailment"], [-9.0, 0.0])
+    doubter = save_reader(tiny_encoder, tmp_path, ["entailment", "not_entailment"], [-30.0, 0.0])
     plain, read = ([r.triples[0] for r in hfre.audit(model, DATA, entailment=name)] for name in (None, doubter))
     for before, after in zip(plain, read, strict=True):
-        assert after.score == pytest.approx(before.score * (1 if before.relation == "NA" else 1 / (1 + np.e**2)))
+        assert after.score == pytest.approx(
+            before.score if before.relation == "NA" else pooled(np.array(before.score), -30), rel=1e-4
+        )
         assert after.suggested == (before.suggested or (None if before.relation == "NA" else "NA"))
 
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import torch
+from scipy.special import expit, logit
 from transformers import AutoModelForSequenceClassification
 
 from hfre.data.bags.table import Instance
@@ -19,7 +21,9 @@ from hfre.processing.batching import length_batches
 
 SUGGESTED_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _CONTEXT = 400  # characters read on each side of the pair
-# Such models are overconfident, and a claim made from a relation's name reads worse than the ones they learnt from.
+# A relation's name is a verb, as in `works_for`, or a noun, as in `nationality`. Each suits one of these.
+_CLAIMS = "{head} {relation} {tail}.", "{head}'s {relation} is {tail}."
+# Both judges are overconfident, and a claim made from a relation's name reads worse than those that NLI models know.
 _TEMPERATURE, _LENIENCY = 3.0, 1.0
 
 
@@ -31,10 +35,17 @@ def in_words(relation: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", name).lower().split())
 
 
-def premise_and_claim(instance: Instance, relation: str) -> tuple[str, str]:
+def questions(instance: Instance, relation: str) -> list[tuple[str, str]]:
+    """A premise and a claim for each way to say the fact. Corpora such as NYT-10 join a name's words by underscores."""
     text, head_start, head_end, tail_start, tail_end = instance[:5]
     premise = text[max(0, min(head_start, tail_start) - _CONTEXT) : max(head_end, tail_end) + _CONTEXT]
-    return premise, f"{text[head_start:head_end]} {in_words(relation)} {text[tail_start:tail_end]}."
+    parts = {"head": text[head_start:head_end], "relation": in_words(relation), "tail": text[tail_start:tail_end]}
+    return [(premise.replace("_", " "), claim.format(**parts).replace("_", " ")) for claim in _CLAIMS]
+
+
+def pooled(right: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """One probability, from the audit's that each label is `right` and the log-odds that it is `stated`."""
+    return expit((logit(right.clip(1e-9, 1 - 1e-9)) + stated) / _TEMPERATURE + _LENIENCY)
 
 
 class Entailment:
@@ -50,28 +61,27 @@ class Entailment:
         self.model, self.tokenizer = model.to(device).eval(), load_tokenizer(name)
 
     def stated(self, instances: Sequence[Instance], relations: Sequence[str]) -> np.ndarray:
-        """The probability that each instance's text states its relation. Every process must call it."""
-        device, questions = self.model.device, list(map(premise_and_claim, instances, relations))
-        characters = [len(premise) + len(claim) for premise, claim in questions]
+        """The log-odds that each instance's text states its relation. Every process must call it."""
+        device, asked = self.model.device, list(chain.from_iterable(map(questions, instances, relations)))
+        characters = [len(premise) + len(claim) for premise, claim in asked]
         batches = length_batches(characters, 4096 if device.type == "cpu" else 65_536)
         answers = shared_map(
-            lambda batch: self._answer([questions[row] for row in batch]),
+            lambda batch: self._answer([asked[row] for row in batch]),
             batches,
             "Reading",
             partial(side_by_side, device=device),
         )
-        stated = np.zeros(len(questions))
+        odds = np.zeros(len(asked))
         for batch, answer in zip(batches, answers, strict=True):
-            stated[batch] = answer
-        return stated
+            odds[batch] = answer
+        return odds.reshape(-1, len(_CLAIMS)).mean(1)
 
     @torch.inference_mode()
-    def _answer(self, questions: list[tuple[str, str]]) -> np.ndarray:
+    def _answer(self, asked: list[tuple[str, str]]) -> np.ndarray:
         longest = max_pieces(self.model.config)
         inputs = self.tokenizer(
-            questions, padding=True, truncation=True, max_length=longest, split_special_tokens=True, return_tensors="pt"
+            asked, padding=True, truncation=True, max_length=longest, split_special_tokens=True, return_tensors="pt"
         )
         with FloatSoftmax():
             logits = self.model(**to_device(inputs, self.model.device)).logits.float()
-        odds = logits[:, self.entails][:, 0] - logits[:, ~self.entails].logsumexp(1)
-        return (odds / _TEMPERATURE + _LENIENCY).sigmoid().cpu().numpy()
+        return (logits[:, self.entails][:, 0] - logits[:, ~self.entails].logsumexp(1)).cpu().numpy()

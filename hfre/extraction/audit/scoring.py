@@ -11,7 +11,7 @@ from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
 from hfre.errors import InputError
 from hfre.evaluation.bags import shared_score
-from hfre.extraction.audit.entailment import Entailment
+from hfre.extraction.audit.entailment import Entailment, pooled
 from hfre.extraction.audit.result import Audit
 from hfre.extraction.audit.second_opinion import held_out_logits
 from hfre.extraction.audit.verdicts import Judge, verdicts
@@ -89,13 +89,15 @@ def _score(
     columns = {relation: column for column, relation in enumerate(relations)}
     given = np.column_stack([bags.links[known, 2], [columns[triple.relation] for triple in triples]])
     distinct, place = np.unique(given, axis=0, return_inverse=True)
-    (instances, labels), stated = distinct.T, np.ones(len(distinct))
-    if reader is not None:
-        facts = labels != columns[NA]
+    instances, labels = distinct.T
+    facts = labels != columns[NA]
+    if reader is not None:  # first, since it refuses some names
         texts = [bags.instances[index] for index in instances[facts]]
-        stated[facts] = reader.stated(texts, [relations[label] for label in labels[facts]])
-    right, others = _weigh(model, bags, instances, labels, precision)
-    scores, others = right * stated, np.where(right * (1 - stated) > 1 - right, columns[NA], others)
+        stated = reader.stated(texts, [relations[label] for label in labels[facts]])
+    scores, others = _weigh(model, bags, instances, labels, precision)
+    if reader is not None:
+        others[facts & (scores > 0.5)] = columns[NA]  # if such a label is flagged, it is for not being stated
+        scores[facts] = pooled(scores[facts].astype(float), stated)
     for triple, score, other in zip(triples, scores[place].tolist(), others[place].tolist(), strict=True):
         triple.score, triple.noisy = score, score < threshold
         triple.suggested = relations[other] if triple.noisy else None
