@@ -28,8 +28,8 @@ def calibrate(
     scorer = EpisodeScorer(Runner(model, precision), pool, episodes)
     if isinstance(model.head, SpanHead):
         judged = shared_map(lambda group: _judged_clues(scorer, group), scorer.groups(), own_map=scorer.runner.map)
-        clues, right = (torch.cat(part) for part in zip(*judged, strict=True))
-        model.head.blend.fit(clues, right, _CAUTION / len(pool.relations))
+        clues, right, sizes = (torch.cat(part) for part in zip(*judged, strict=True))
+        model.head.blend.fit(clues, right, sizes, _CAUTION / len(pool.relations))
     answers = scorer.answers(floor=0, most=8)
     model.config.threshold = choose_threshold(answers)
     real_text = open_scores(answers, model.config.threshold)
@@ -40,8 +40,8 @@ def calibrate(
     }
 
 
-def _judged_clues(scorer: EpisodeScorer, group: range) -> tuple[Tensor, Tensor]:
-    """The clues [count, clue] of the group's candidates, and whether each is its query's triple."""
+def _judged_clues(scorer: EpisodeScorer, group: range) -> tuple[Tensor, Tensor, Tensor]:
+    """The clues [count, clue] of the group's candidates, whether each is its query's triple, and each query's count."""
     rng, most = np.random.default_rng(group.start), scorer.support.shape[2]
     size = len(group), scorer.support.shape[1]
     shots = np.where(rng.random(size) < _FEWER_SHOTS, rng.integers(1, most + 1, size), most)
@@ -56,7 +56,7 @@ def _judged_clues(scorer: EpisodeScorer, group: range) -> tuple[Tensor, Tensor]:
     pairs = found.pairs.cpu()
     right = (pairs == scorer.pairs[rows, None]).all(-1)[..., None] & torch.tensor(named)[:, None]
     possible = pairs[..., 0] >= 0
-    return found.clues.cpu()[possible].flatten(0, 1), right[possible].flatten()
+    return found.clues.cpu()[possible].flatten(0, 1), right[possible].flatten(), possible.sum(1) * right.shape[-1]
 
 
 def choose_threshold(answers: Sequence[Answer]) -> float:

@@ -2,17 +2,21 @@ import math
 
 import pytest
 import torch
+from torch.nn.functional import cosine_similarity
 
 from hfre.models import FewShotTripleConfig
 from hfre.models.fewshot.blend import USUAL_WEIGHTS, Blend, nearest, rival_lead
+from hfre.models.fewshot.likeness import likeness_clues, views
 from hfre.models.fewshot.span import SpanHead
+from hfre.models.fewshot.tensors import Sentences
 
 
 def drawn_from(weights, count):
+    """Sentences of one candidate each, which leave nothing to rank."""
     torch.manual_seed(0)
     clues = torch.randn(count, len(weights)) * 0.3 + 0.5
     clues[:, -1] = 1
-    return clues, torch.rand(count) < (clues @ weights).sigmoid()
+    return clues, torch.rand(count) < (clues @ weights).sigmoid(), torch.ones(count, dtype=torch.long)
 
 
 def test_a_fit_recovers_the_weights_behind_the_outcomes():
@@ -25,6 +29,33 @@ def test_a_cautious_fit_keeps_the_usual_slopes():
     blend = Blend()
     blend.fit(*drawn_from(torch.zeros(len(USUAL_WEIGHTS)), 1000), caution=1000)
     torch.testing.assert_close(blend.weights[:-1], Blend().weights[:-1], atol=0.01, rtol=0)
+
+
+def test_a_clue_that_only_ranks_within_a_sentence_gains_weight():
+    torch.manual_seed(0)
+    right, clues = torch.arange(4000) % 2 == 0, torch.zeros(4000, len(USUAL_WEIGHTS))
+    clues[:, 0] = 5 * torch.randn(2000).repeat_interleave(2) + torch.randn(4000) + right
+    clues[:, -1] = 1
+    alone, paired = Blend(), Blend()
+    alone.fit(clues, right, torch.full([4000], 1), caution=0)
+    paired.fit(clues, right, torch.full([2000], 2), caution=0)
+    assert paired.weights[0] > 2 * alone.weights[0] > 0
+
+
+def test_likeness_clues_match_a_word_by_word_reckoning():
+    torch.manual_seed(0)
+    lengths, pairs = [3, 5], torch.tensor([[[0, 0, 2, 2]], [[3, 4, 1, 1]]])
+    sentences = Sentences(torch.randn(2, 5, 6), torch.arange(5) < torch.tensor(lengths)[:, None], torch.randn(2, 6))
+    example = views(sentences, pairs)[1, 0]
+    clues = likeness_clues(sentences, pairs, example[None, None], torch.ones(1, 1, 1))
+    one, other = (words[:n] - words[:n].mean(0) for words, n in zip(sentences.words, lengths, strict=True))
+    # The centre behind a lone example is taken to be half its length.
+    expected = {
+        "likeness": 2 * cosine_similarity(one[[0, 0, 2, 2]], other[[3, 4, 1, 1]]).mean(),
+        "lead_in": 2 * (0 + cosine_similarity(one[1], other[0], dim=0)) / 2,
+        "topic": cosine_similarity(*sentences.summary, dim=0) - 1,
+    }
+    torch.testing.assert_close({name: clue[0, 0, 0] for name, clue in clues.items()}, expected)
 
 
 def test_the_soft_maximum_ignores_empty_slots_and_repeats():
@@ -43,7 +74,7 @@ def test_only_a_possible_pair_with_the_same_head_or_tail_is_a_rival():
 def test_which_of_many_examples_are_kept_does_not_depend_on_their_order():
     torch.manual_seed(0)
     head = SpanHead(FewShotTripleConfig(match_size=1), hidden=2)
-    vectors, order = torch.randn(1, 2, 90, 17), torch.randperm(90)
+    vectors, order = torch.randn(1, 2, 90, 23), torch.randperm(90)
     mask = torch.arange(90) < torch.tensor([[[80], [3]]])
     support, shuffled = head.summarise(vectors, mask), head.summarise(vectors[:, :, order], mask[..., order])
     assert support.mask.sum(-1).tolist() == [[32, 3]] and support.counts.flatten().tolist() == [80, 3]

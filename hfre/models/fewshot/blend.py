@@ -9,22 +9,25 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from hfre.models.fewshot.tensors import IMPOSSIBLE
+from hfre.nn.segments import Segments
 
 USUAL_WEIGHTS = {
-    "matcher": 0.3,  # the trained logit for the relation
-    "related": 0.3,  # the trained logit for any relation
-    "mentions": 0.2,  # how much both spans look like entities
-    "likeness": 5.3,  # of the encoder's own states
-    "nearest": 9.6,  # the likeness of the nearest examples
-    "order": 0.25,  # whether head and tail come in the examples' order
-    "gap": -0.4,  # the logarithm of the words between them
-    "rival": -0.6,  # the lead of the best pair with the same head or tail
-    "tightness": -2.0,  # how alike the examples are
-    "fewness": -1.7,  # one over their number
-    "constant": -9.5,
+    "topic": 6.0,  # how like the examples the sentence is as a whole
+    "lead_in": 0.6,  # the likeness of the word before each span
+    "matcher": 0.33,  # the trained logit for the relation
+    "related": 0.22,  # the trained logit for any relation
+    "mentions": 0.22,  # how much both spans look like entities
+    "likeness": 4.5,  # of the encoder's own states
+    "nearest": 8.0,  # the likeness of the nearest examples
+    "order": 0.1,  # whether head and tail come in the examples' order
+    "gap": -0.35,  # the logarithm of the words between them
+    "rival": -0.4,  # the lead of the best pair with the same head or tail
+    "tightness": -1.0,  # how alike the examples are
+    "fewness": -0.5,  # one over their number
+    "constant": -11.5,
 }
 _SHARPNESS = 20.0
-_USUAL_COSINE, _USUAL_PAIRS = 0.25, 4
+_RANKING = 4.0  # the weight of a sentence's choice among its candidates, against each one's own yes or no
 
 
 class Blend(nn.Module):
@@ -38,8 +41,12 @@ class Blend(nn.Module):
         """Logits [...] from `clues` [..., clue], which are in the order of `USUAL_WEIGHTS`."""
         return (clues * self.weights).sum(-1)
 
-    def fit(self, clues: Tensor, right: Tensor, caution: float) -> None:
-        """Fit to which of the candidates `clues` [count, clue] are `right`. `caution` pulls to the usual weights."""
+    def fit(self, clues: Tensor, right: Tensor, sizes: Tensor, caution: float) -> None:
+        """Fit to which of the candidates `clues` [count, clue] are `right`. `caution` pulls to the usual weights.
+
+        The candidates come sentence by sentence, and `sizes` [sentences] counts them.
+        """
+        sentences = Segments.of(sizes, len(clues))
         clues, usual = clues.double(), torch.tensor(list(USUAL_WEIGHTS.values())).double()
         # The change is sought among standardised clues, where one penalty suits them all.
         scales = clues.std(0, correction=0)[:-1].clamp(min=1e-3)
@@ -52,7 +59,9 @@ class Blend(nn.Module):
 
         def loss() -> Tensor:
             optimizer.zero_grad()
-            errors = F.binary_cross_entropy_with_logits(start + inputs @ change, right.double(), reduction="sum")
+            logits = start + inputs @ change
+            errors = F.binary_cross_entropy_with_logits(logits, right.double(), reduction="sum")
+            errors -= _RANKING * sentences.softmax(logits[:, None])[right].log().sum()
             total = (errors + (penalty * change**2).sum()) / len(right)
             total.backward()
             return total
@@ -65,17 +74,6 @@ def stack_clues(**clues: Tensor) -> Tensor:
     """[batch, pairs, relations, clue], from every clue but the constant, each in a shape that broadcasts."""
     clues["constant"] = clues["matcher"].new_ones(())
     return torch.stack(torch.broadcast_tensors(*(clues[name].float() for name in USUAL_WEIGHTS)), -1)
-
-
-def true_centres(means: Tensor, counts: Tensor) -> Tensor:
-    """The directions [..., size] that the `means` of `counts` [...] unit vectors estimate.
-
-    The mean of a few examples is longer than the true centre, which would favour relations with many. So the
-    centre's length comes from the cosines between different examples, drawn towards a usual value.
-    """
-    between = counts**2 * means.square().sum(-1) - counts
-    squared = (between + _USUAL_PAIRS * _USUAL_COSINE) / (counts * (counts - 1) + _USUAL_PAIRS)
-    return means / squared.clamp(min=0.05).sqrt()[..., None]
 
 
 def nearest(cosines: Tensor, mask: Tensor) -> Tensor:

@@ -7,13 +7,16 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
+from torch.nn import functional as F
 
 from hfre.models.base import HfreConfig
+from hfre.models.fewshot.blend import USUAL_WEIGHTS
 from hfre.models.fewshot.model import FewShotTripleModel
 
 BUNDLED = "bundled"
 """Its name, wherever a checkpoint's is taken."""
 WEIGHTS = Path(__file__).with_name("bundled.safetensors")
+_BLEND = "head.blend.weights"
 
 
 def load_bundled(path: Path = WEIGHTS) -> FewShotTripleModel:
@@ -22,6 +25,8 @@ def load_bundled(path: Path = WEIGHTS) -> FewShotTripleModel:
         notes = json.loads(file.metadata()["notes"])
         stored = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (not a dict)
     model = FewShotTripleModel.from_encoder(notes["encoder"], **notes["config"])
+    blend = stored[_BLEND]
+    stored[_BLEND] = F.pad(blend, (len(USUAL_WEIGHTS) - len(blend), 0))  # what ships does not use the first two clues
     for name, weight in model.state_dict().items():
         if not name.startswith("backbone."):
             weight.copy_(stored[name])

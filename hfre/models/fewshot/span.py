@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hfre.models.fewshot.blend import Blend, nearest, rival_lead, stack_clues, true_centres
+from hfre.models.fewshot.blend import Blend, nearest, rival_lead, stack_clues
 from hfre.models.fewshot.config import FewShotTripleConfig
+from hfre.models.fewshot.likeness import likeness_clues, views
 from hfre.models.fewshot.pairs import PairEncoder, gaps
-from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Support, take
+from hfre.models.fewshot.tensors import IMPOSSIBLE, Candidates, Sentences, Support, at_places, take
 
 _BOUNDARIES = 4  # the start and end of the head, then of the tail
 _FACETS = 4  # views of a pair, each matched on its own
@@ -36,11 +37,11 @@ class SpanHead(nn.Module):
         self.learnt_size = (_BOUNDARIES + _FACETS) * size
 
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
-        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary, facet and state,
+        """Examples `pairs` [batch, pairs, 4] as [batch, pairs, size]: a unit vector per boundary, facet and view,
         then the order of head and tail."""
         boundaries = self._units(self.boundaries(sentences.at(pairs))).diagonal(dim1=2, dim2=3).mT
         facets = self._units(self.facets(self.pair(sentences, pairs)))
-        units = [part.flatten(-2) for part in (boundaries, facets, take(_states(sentences), pairs))]
+        units = [part.flatten(-2) for part in (boundaries, facets, views(sentences, pairs))]
         return torch.cat([*units, _order(pairs)], -1)
 
     def summarise(self, vectors: Tensor, mask: Tensor) -> Support:
@@ -73,7 +74,7 @@ class SpanHead(nn.Module):
         else:
             pairs, possible = pairs.clamp(min=0), (pairs >= 0).all(-1)
         alone = take(mentions.flatten(1)[..., None], pairs[..., 0::2] * mentions.shape[1] + pairs[..., 1::2])
-        roles = (_at_boundaries(edges, pairs).unflatten(2, (2, 2)).sum(3) + alone).mT
+        roles = (at_places(edges, pairs).unflatten(2, (2, 2)).sum(3) + alone).mT
         vectors = self.pair(sentences, pairs)
         facets = self._units(self.facets(vectors))
         matched = self._match(facets, roles, prototypes[:, :, _BOUNDARIES:], means, support)
@@ -82,17 +83,18 @@ class SpanHead(nn.Module):
         related = self.related(vectors).float()
         logits, clues = matched + related, None
         if not self.training:
+            states = support.means[..., self.learnt_size : -1].unflatten(-1, (-1, sentences.words.shape[-1]))
             clues = stack_clues(
                 matcher=matched,
                 related=related,
                 mentions=alone.sum(2),
-                likeness=self._likeness(sentences, pairs, support),
                 nearest=nearest(self._cosines(units, facets, pairs, support), support.mask),
                 order=_order(pairs) * support.means[:, None, :, -1],
                 gap=gaps(pairs).log()[..., None],
                 rival=rival_lead(logits, pairs, possible),
                 tightness=means[:, None, :, :_BOUNDARIES].square().sum(-1).mean(-1),
                 fewness=1 / support.counts.mT.clamp(min=1),
+                **likeness_clues(sentences, pairs, states, support.counts),
             )
             logits = self.blend(clues)
         logits = logits.masked_fill(~possible[..., None] | (support.counts.mT == 0), IMPOSSIBLE)
@@ -160,34 +162,14 @@ class SpanHead(nn.Module):
         """[batch, pairs, relations, slots]: the mean cosine of a pair's learnt vectors to each example's."""
         examples = support.examples.flatten(1, 2).unflatten(-1, (-1, self.config.match_size))
         by_word = torch.einsum("blfd,bkfd->blfk", units, examples[:, :, :_BOUNDARIES])
-        total = _at_boundaries(by_word, pairs).float().sum(2)
+        total = at_places(by_word, pairs).float().sum(2)
         total += facets.flatten(2) @ examples[:, :, _BOUNDARIES:].flatten(2).mT
         return total.unflatten(-1, support.mask.shape[1:]) / (_BOUNDARIES + _FACETS)
-
-    def _likeness(self, sentences: Sentences, pairs: Tensor, support: Support) -> Tensor:
-        """[batch, pairs, relations]: the mean cosine of the boundaries' states to the examples'.
-
-        The learnt vectors drop what no training relation needed. The encoder's states still hold it.
-        """
-        means = support.means[..., self.learnt_size : -1].unflatten(-1, (_BOUNDARIES, -1))
-        cosines = torch.einsum("bld,brfd->blfr", _states(sentences), true_centres(means, support.counts))
-        return _at_boundaries(cosines.float(), pairs).mean(2)
-
-
-def _states(sentences: Sentences) -> Tensor:
-    """Unit vectors [batch, words, hidden]: how each word's state differs from its sentence's mean."""
-    words, mask = sentences.words.detach().float(), sentences.mask[..., None]
-    return F.normalize(words - (words * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True), dim=-1)
 
 
 def _order(pairs: Tensor) -> Tensor:
     """[batch, pairs, 1]: 1 where the head comes first, and -1 where the tail does."""
     return (pairs[..., 2:3] - pairs[..., :1]).sign().float()
-
-
-def _at_boundaries(values: Tensor, pairs: Tensor) -> Tensor:
-    """[batch, pairs, boundary, size]: each boundary's own entry of `values` [batch, words, boundary, size]."""
-    return take(values.flatten(1, 2), pairs * _BOUNDARIES + torch.arange(_BOUNDARIES, device=pairs.device))
 
 
 def _is_gold(found: Tensor, gold: Tensor, relation: Tensor, relations: int) -> Tensor:

@@ -59,3 +59,9 @@ def take(values: Tensor, index: Tensor) -> Tensor:
     batch, n, size = values.shape
     flat = index.reshape(batch, -1) + n * torch.arange(batch, device=index.device)[:, None]
     return values.reshape(-1, size).index_select(0, flat.flatten()).view(*index.shape, size)
+
+
+def at_places(values: Tensor, places: Tensor) -> Tensor:
+    """[batch, pairs, n, size]: for each of a pair's n `places`, its own entry of `values` [batch, words, n, size]."""
+    n = places.shape[-1]
+    return take(values.flatten(1, 2), places * n + torch.arange(n, device=places.device))
