@@ -1,7 +1,7 @@
 """The last step of `span`: a weighted sum of clues, whose weights suit relations that training never saw.
 
 The matcher is fitted to the training relations, and trusts itself too much on new ones. So the weights do not learn
-from the training loss. They are a logistic regression on development relations.
+from the training loss. They are fitted on development relations.
 """
 
 import torch
