@@ -126,7 +126,7 @@ def test_a_model_learns_direction_from_facts_alone(trained):
 def test_frozen_layers_stay_as_they_were(tiny_encoder):
     model = hfre.train_bags(distant_corpus(20), encoder=tiny_encoder, frozen_layers=1, epochs=1)
     start = AutoModel.from_pretrained(tiny_encoder).encoder.state_dict()
-    torch.testing.assert_close(model.encoder.backbone.encoder.state_dict(), start, rtol=0, atol=0)
+    torch.testing.assert_close(model.encoder.backbone.encoder.cpu().state_dict(), start, rtol=0, atol=0)
     with pytest.raises(InputError, match="is for a transformer"):
         hfre.train_bags(distant_corpus(20), **SMALL, frozen_layers=1)
 

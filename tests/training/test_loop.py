@@ -22,7 +22,7 @@ def train(tiny_encoder, monkeypatch):
 
 
 def same_weights(one, other):
-    torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0, check_device=False)
 
 
 def test_a_run_killed_at_any_rename_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path, monkeypatch):
@@ -75,7 +75,7 @@ def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, 
     weights = []
 
     def validate(recipe, round_index):
-        weights.append(recipe.model.head.edges.weight.detach().clone())
+        weights.append(recipe.model.head.edges.weight.detach().to("cpu", copy=True))
         return {"triple_f1": [0.2, 0.6, 0.4][round_index], "threshold": round_index / 10}
 
     monkeypatch.setattr(FewShotRecipe, "validate", validate)
@@ -95,7 +95,8 @@ def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
 def test_unlearning_takes_back_its_share_of_the_change_to_the_encoder(train, tiny_encoder):
     start = AutoModel.from_pretrained(tiny_encoder).encoder.layer[0].output.dense.weight
     whole, part = (
-        train(rounds=1, unlearn=share).backbone.encoder.layer[0].output.dense.weight - start for share in (0, 0.25)
+        train(rounds=1, unlearn=share).backbone.encoder.layer[0].output.dense.weight.cpu() - start
+        for share in (0, 0.25)
     )
     assert whole.abs().max() > 1e-4
     torch.testing.assert_close(part, 0.75 * whole, atol=1e-7, rtol=0)
@@ -133,8 +134,8 @@ def test_two_processes_agree_count_each_query_once_and_extract_as_one(tiny_encod
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first == second and first["processes"] == 2
     for method in ("span", "mpe"):
-        alone = hfre.evaluate(tmp_path / method, data, episodes=101, precision="fp32")
+        alone = hfre.evaluate(tmp_path / method, data, episodes=101, device="cpu", precision="fp32")
         assert first[method]["scores"] == pytest.approx(alone) and alone["queries"] == 505
     monkeypatch.setattr("hfre.extraction.documents._CHUNK_CHARACTERS", 500)
-    alone = hfre.Extractor.from_examples(data, model=tmp_path / "span").extract(texts, threshold=0)
+    alone = hfre.Extractor.from_examples(data, model=tmp_path / "span", device="cpu").extract(texts, threshold=0)
     assert list(read_records(tmp_path / "found.jsonl")) == alone
