@@ -1,4 +1,4 @@
-"""`extract` with the bundled model, against its bare encoder, through each interface and on awkward inputs."""
+"""`extract` against its bare encoder, through each interface and on awkward inputs."""
 
 import tempfile
 from dataclasses import replace
@@ -10,7 +10,7 @@ from transformers import pipeline
 
 import hfre
 from benchmarks.baseline import Baseline
-from benchmarks.measure import data_folder, process, report, seconds
+from benchmarks.measure import data_folder, process, report, run, seconds
 from hfre.data import read_records, write_records
 from hfre.data.episodes.pool import Pool
 from hfre.extraction.documents import sentences_of
@@ -39,12 +39,12 @@ def bare_encoder(extractor, texts):
     ]
 
     @torch.no_grad()
-    def run():
+    def encode():
         for batch in batches:
             states = runner.model.backbone(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"])[0]
         states[0, 0, 0].item()  # waits for a GPU
 
-    return run
+    return encode
 
 
 def against_encoder(name, extractor, texts, work=None):
@@ -54,8 +54,8 @@ def against_encoder(name, extractor, texts, work=None):
     return len(texts) / whole
 
 
-def main():
-    data, model = data_folder(), load_model("bundled")
+def main(checkpoint: str = "bundled"):
+    data, model = data_folder(), load_model(checkpoint)
     pool = Pool.read(data / "fewrel/train_wiki_assembled.json")
     news = [record.text for record in read_records(data / "nyt24/dev_triples.json")]
     chinese = [record.text for record in read_records(data / "formats/deepke/train.csv")]
@@ -81,13 +81,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_records(examples, folder / "examples.jsonl")
-        for count in (1, size, 10 * size):
+        for count in (1, size, min(10 * size, len(news))):
             write_records(map(hfre.Record, news[:count]), folder / "texts.jsonl", overwrite=True)
-            elapsed, peak = process(
-                "-m", "hfre", "extract", folder / "texts.jsonl", "--examples", folder / "examples.jsonl"
-            )
+            options = "--examples", folder / "examples.jsonl", "--model", checkpoint
+            elapsed, peak = process("-m", "hfre", "extract", folder / "texts.jsonl", *options)
             report(f"Command, {count:,} sentences, start-up included", seconds=elapsed, peak_MiB=peak)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)
