@@ -23,7 +23,7 @@ VERBS = {
 OPENINGS = ["", "Last year ", "In May , they said , ", "Today "]
 
 
-def save_tiny_encoder(folder):
+def save_tiny_encoder(folder, layers=1):
     words = " ".join([*PEOPLE, *FIRMS, *VERBS.values(), *OPENINGS]).lower().split()
     characters = [*string.ascii_lowercase, *string.digits]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *characters, *words]
@@ -34,7 +34,7 @@ def save_tiny_encoder(folder):
     config = BertConfig(
         vocab_size=len(vocabulary),
         hidden_size=32,
-        num_hidden_layers=1,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         intermediate_size=64,
         max_position_embeddings=130,

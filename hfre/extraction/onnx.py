@@ -2,6 +2,7 @@
 
 import copy
 import os
+from functools import partial
 
 import torch
 from transformers import PreTrainedModel
@@ -10,6 +11,7 @@ from hfre.data.io.downloads import cache_folder
 from hfre.errors import InputError
 from hfre.files import PathLike, whole_file
 from hfre.models import FewShotTripleModel, HfreModel, load_model
+from hfre.nn.backbone import read_states
 from hfre.nn.int8 import Int8Backbone
 from hfre.nn.onnx import example_mask, export
 
@@ -21,11 +23,17 @@ def _backbone(model: HfreModel) -> PreTrainedModel:
     raise InputError("int8 and ONNX export are for models over a transformer. This one has none, and is fast as it is.")
 
 
+def _mixed_layer(model: HfreModel) -> int:
+    return model.config.mixed_layer if isinstance(model, FewShotTripleModel) else 0
+
+
 def with_int8_backbone(model: HfreModel) -> HfreModel:
     """A copy of `model` for extraction alone."""
     backbone = _backbone(model)
-    quick = Int8Backbone(backbone, model.tokenizer, cache_folder())
-    return copy.deepcopy(model, {id(backbone): quick, id(model.tokenizer): model.tokenizer}).eval()
+    quick = Int8Backbone(backbone, model.tokenizer, cache_folder(), _mixed_layer(model))
+    copied = copy.deepcopy(model, {id(backbone): quick, id(model.tokenizer): model.tokenizer})
+    copied.config.mixed_layer = 0  # the stand-in has mixed it
+    return copied.eval()
 
 
 def export_onnx(model: PathLike | HfreModel, out: PathLike, overwrite: bool = False) -> None:
@@ -40,4 +48,4 @@ def export_onnx(model: PathLike | HfreModel, out: PathLike, overwrite: bool = Fa
         if isinstance(model, FewShotTripleModel) and model.shapes is not None:
             export(model, model.read, inputs | {"shape_ids": torch.zeros_like(mask)}, path)
         else:
-            export(backbone, lambda **inputs: backbone(**inputs)[0], inputs, path)
+            export(backbone, partial(read_states, backbone, _mixed_layer(model)), inputs, path)

@@ -42,6 +42,14 @@ def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
         return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
+def read_states(backbone: torch.nn.Module, mixed_layer: int, **inputs: torch.Tensor) -> torch.Tensor:
+    """The last layer's states [batch, pieces, hidden], averaged with those of layer `mixed_layer` unless it is 0."""
+    if not mixed_layer:
+        return backbone(**inputs)[0]
+    output = backbone(**inputs, output_hidden_states=True)
+    return (output[0] + output.hidden_states[mixed_layer]) / 2
+
+
 def max_pieces(config: PreTrainedConfig) -> int:
     """The longest input that is safe for the encoder, special tokens included."""
     return min(getattr(config, "max_position_embeddings", 514) - 2, 512)  # RoBERTa's positions start at 2

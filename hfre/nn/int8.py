@@ -4,6 +4,7 @@ import copy
 import hashlib
 import logging
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from hfre.errors import InputError
 from hfre.files import whole_file
-from hfre.nn.backbone import max_pieces
+from hfre.nn.backbone import max_pieces, read_states
 from hfre.nn.onnx import example_mask, export, require_extra
 
 log = logging.getLogger(__name__)
@@ -27,9 +28,14 @@ _USUAL_CHANNELS, _SHIFTED = 0.9, 0.6  # the share that is left alone, and the po
 
 
 class Int8Backbone(nn.Module):
-    """Stands in for a Hub encoder on a CPU, with its matrix products in int8. It is built once, and kept in `cache`."""
+    """Stands in for a Hub encoder on a CPU, with its matrix products in int8. It is built once, and kept in `cache`.
 
-    def __init__(self, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, cache: Path) -> None:
+    Its output already has `mixed_layer` averaged in.
+    """
+
+    def __init__(
+        self, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, cache: Path, mixed_layer: int
+    ) -> None:
         super().__init__()
         require_extra()
         import onnxruntime
@@ -37,11 +43,11 @@ class Int8Backbone(nn.Module):
         if backbone.device.type != "cpu":
             raise InputError("int8 runs on a CPU. Add --device cpu, or leave --precision out.")
         self.config, self.embeddings = backbone.config, backbone.get_input_embeddings()
-        path = cache / f"int8-{_digest(backbone)}.onnx"
+        path = cache / f"int8-{_digest(backbone, mixed_layer)}.onnx"
         if not path.exists():
             log.info("Converting the encoder to int8. This is done once, and kept as %s.", path)
-            with whole_file(path, overwrite=True) as partial:
-                _quantise(smoothed(backbone, tokenizer), partial)
+            with whole_file(path, overwrite=True) as scratch:
+                _quantise(smoothed(backbone, tokenizer), mixed_layer, scratch)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch needs the cores too
@@ -83,13 +89,13 @@ def smoothed(backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> P
     return backbone
 
 
-def _quantise(backbone: PreTrainedModel, path: Path) -> None:
+def _quantise(backbone: PreTrainedModel, mixed_layer: int, path: Path) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 
     embeddings = torch.zeros(2, 5, backbone.get_input_embeddings().embedding_dim)
     inputs = {"inputs_embeds": embeddings, "attention_mask": example_mask()}
-    export(backbone, lambda **inputs: backbone(**inputs)[0], inputs, path)
+    export(backbone, partial(read_states, backbone, mixed_layer), inputs, path)
     graph = onnx.load(path)
     del graph.graph.value_info[:]  # the quantiser's own shape inference disagrees with the exporter's
     logging.disable(logging.WARNING)  # it advises a step that the exporter has done
@@ -104,8 +110,8 @@ def _has_vnni() -> bool:
     return torch.cpu._is_vnni_supported()
 
 
-def _digest(backbone: PreTrainedModel) -> str:
-    recipe = backbone.config.to_json_string(), _has_vnni(), _SAMPLE, _USUAL_CHANNELS, _SHIFTED
+def _digest(backbone: PreTrainedModel, mixed_layer: int) -> str:
+    recipe = backbone.config.to_json_string(), mixed_layer, _has_vnni(), _SAMPLE, _USUAL_CHANNELS, _SHIFTED
     digest = hashlib.sha256(repr(recipe).encode())
     for weight in backbone.state_dict().values():
         digest.update(weight.contiguous().numpy())

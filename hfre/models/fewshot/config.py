@@ -9,8 +9,9 @@ from hfre.models.base import HfreConfig
 class FewShotTripleConfig(HfreConfig):
     """`method` is `span`, which looks for the entities that each relation's examples call for, or the paper's `mpe`.
 
-    `window` is the most word pieces read at once. For `span`: `match_size` is the width of each matched vector,
-    `max_span_words` the longest entity, and `kept_spans` and `kept_pairs` the candidates scored in a window.
+    `window` is the most word pieces read at once. `mixed_layer` is an encoder layer, counted from 1, whose states are
+    averaged with the last one's. For `span`: `match_size` is the width of each matched vector, `max_span_words` the
+    longest entity, and `kept_spans` and `kept_pairs` the candidates scored in a window.
     For `mpe`, the remaining fields switch off its parts, and `translation` may be `signed` to keep direction.
     """
 
@@ -20,6 +21,7 @@ class FewShotTripleConfig(HfreConfig):
     text_config: dict[str, Any] | PreTrainedConfig | None = None
     method: str = "span"
     window: int = 128
+    mixed_layer: int = 0
     fine_tuned: bool = False
 
     match_size: int = 128

@@ -11,12 +11,13 @@ from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
+from hfre.errors import InputError
 from hfre.models.base import HfreModel
 from hfre.models.fewshot.config import FewShotTripleConfig
 from hfre.models.fewshot.mpe import MpeHead
 from hfre.models.fewshot.span import SpanHead
 from hfre.models.fewshot.tensors import Sentences, take
-from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces
+from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces, read_states
 from hfre.processing.batching import length_batches
 from hfre.processing.words import SHAPES, WordEncoder
 
@@ -43,6 +44,8 @@ class FewShotTripleModel(HfreModel):
     def __init__(self, config: FewShotTripleConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config)
         self.backbone = backbone or build_backbone(config.text_config)
+        if config.mixed_layer and config.mixed_layer not in range(layers := self.backbone.config.num_hidden_layers):
+            raise InputError(f"--mixed-layer is {config.mixed_layer}. This encoder allows from 0 to {layers - 1}.")
         hidden, width = self.backbone.config.hidden_size, self.backbone.get_input_embeddings().embedding_dim
         # Many encoders lower-case their input, and capitals are the plainest sign of a name.
         self.shapes = nn.Embedding(SHAPES, width) if config.method == "span" else None
@@ -99,7 +102,10 @@ class FewShotTripleModel(HfreModel):
             embeddings = embeddings + self.shapes(shape_ids)
         if self.training and not embeddings.is_cuda:
             return self._run_without_padding(embeddings, attention_mask)
-        return self.backbone(inputs_embeds=embeddings, attention_mask=attention_mask)[0]
+        return self._run(embeddings, attention_mask)
+
+    def _run(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        return read_states(self.backbone, self.config.mixed_layer, inputs_embeds=embeddings, attention_mask=mask)
 
     def _run_without_padding(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         """A CPU gains by running rows of like length together, each group cut to its longest."""
@@ -108,7 +114,7 @@ class FewShotTripleModel(HfreModel):
         order = torch.from_numpy(np.concatenate(batches))
         for rows, own in zip(batches, embeddings.index_select(0, order).split(list(map(len, batches))), strict=True):
             length = lengths[rows].max()
-            states = self.backbone(inputs_embeds=own[:, :length], attention_mask=mask[rows, :length])[0]
+            states = self._run(own[:, :length], mask[rows, :length])
             groups.append(F.pad(states, (0, 0, 0, mask.shape[1] - length)))
         return torch.cat(groups).index_select(0, order.argsort())
 

@@ -82,7 +82,9 @@ class FewShotRecipe(Recipe):
 
 def default_rate(model: FewShotTripleModel) -> float:
     """Narrow encoders bear, and need, a higher rate than base-size ones."""
-    return 3e-4 if model.backbone.config.hidden_size < 512 else 6e-5
+    if model.backbone.config.hidden_size >= 512:
+        return 6e-5
+    return 2.4e-4 if model.config.method == "span" else 3e-4
 
 
 def episode_size(pool: Pool, spare_relations: int = 0) -> tuple[int, int]:

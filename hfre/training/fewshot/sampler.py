@@ -18,7 +18,7 @@ from hfre.training.recipe import Batch
 # Shares of an episode's sentences.
 _RENAMED, _ENLISTED, _JOINED, _BURIED, _NEGATIVES = 0.15, 0.05, 0.1, 0.02, 0.06
 _FEWER_SHOTS = 0.25
-_REVERSED_RELATIONS, _MASKED_PIECES = 0.25, 0.08
+_REVERSED_RELATIONS, _MASKED_PIECES = 0.25, 0.05
 
 
 class EpisodeSampler:

@@ -8,6 +8,7 @@ from hfre.training.settings import Settings
 
 Ablation = Literal["crf", "attention", "translation", "intra", "inter"]
 
+_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _ABLATIONS: dict[str, dict[str, Any]] = {
     "crf": {"crf": False},
     "attention": {"attention": False},
@@ -23,6 +24,8 @@ class FewShotSettings(Settings):
     """`span` is the more accurate, and the default. `mpe` is the paper's, and the default of `--preset paper`."""
     encoder: str | None = None
     """A Hub encoder or a folder. The default is all-MiniLM-L6-v2, and bert-base-cased for the paper."""
+    mixed_layer: int | None = None
+    """Average this encoder layer's states with the last one's; 0 for none. 4 for `span` on the default encoder."""
     splits: str | None = None
     """FILE:NAME, a split of the relations into train, dev and test."""
     ways: int | None = None
@@ -52,15 +55,17 @@ class FewShotSettings(Settings):
         super().__post_init__()
         paper = self.preset == "paper"
         self.fill(method="mpe" if paper else "span")
+        self.fill(encoder="google-bert/bert-base-cased" if paper else _SMALL_ENCODER)
+        span = self.method == "span"
         self.fill(
-            encoder="google-bert/bert-base-cased" if paper else "sentence-transformers/all-MiniLM-L6-v2",
-            ways=20 if paper else 12,
-            shots=5 if paper else 3,
-            augment=self.method == "span",
-            disguise=self.method == "span",
-            unlearn=0.2 if self.method == "span" else 0.0,
-            muon=self.method == "span",
-            encoder_dropout=0.0 if self.method == "span" else None,
+            mixed_layer=4 if span and self.encoder == _SMALL_ENCODER else 0,
+            ways=20 if paper else 8 if span else 12,
+            shots=5 if paper or span else 3,
+            augment=span,
+            disguise=span,
+            unlearn=0.2 if span else 0.0,
+            muon=span,
+            encoder_dropout=0.0 if span else None,
             steps=None if self.epochs else 1000 if paper else 1800,
         )
         self.require_positive("ways", "shots", "rounds", "frozen_layers")
@@ -73,5 +78,6 @@ class FewShotSettings(Settings):
             raise InputError("--without and --signed change the mpe method. Add --method mpe.")
 
     def model_options(self) -> dict[str, Any]:
-        options = {"method": self.method, "translation": "signed" if self.signed else "absolute"}
+        translation = "signed" if self.signed else "absolute"
+        options = {"method": self.method, "mixed_layer": self.mixed_layer, "translation": translation}
         return options | {name: value for part in self.without for name, value in _ABLATIONS[part].items()}

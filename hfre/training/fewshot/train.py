@@ -121,7 +121,8 @@ def train_fewshot(
 def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
     """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
     steps = {} if "epochs" in options else {"steps": 40}
-    own = {"method": model.config.method, "encoder": model.backbone.config.name_or_path}
+    config = model.config
+    own = {"method": config.method, "encoder": model.backbone.config.name_or_path, "mixed_layer": config.mixed_layer}
     same_relations = {"disguise": False, "unlearn": 0.0}  # those two serve relations that training does not see
     defaults = (
         own | same_relations | {"ways": 8, "shots": 4, "rounds": 1, "muon": False, "encoder_dropout": 0.1} | steps
