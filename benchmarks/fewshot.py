@@ -23,7 +23,7 @@ def main():
     slow = 5 / seconds(lambda: baseline.learn(*episode))
     for method in ("mpe", "span"):
         settings = FewShotSettings(method=method, steps=100 if torch.cuda.is_available() else 20, rounds=1)
-        model = FewShotTripleModel.from_encoder(encoder, method=method)
+        model = FewShotTripleModel.from_encoder(encoder, **settings.model_options())
         recipe = FewShotRecipe(model, pool, None, settings)
         elapsed = seconds(lambda recipe=recipe, settings=settings: train(recipe, settings, {}), repeats=1)
         fast = settings.steps * settings.ways * (settings.shots + 1) / elapsed
