@@ -98,10 +98,13 @@ def _quantise(backbone: PreTrainedModel, mixed_layer: int, path: Path) -> None:
     export(backbone, partial(read_states, backbone, mixed_layer), inputs, path)
     graph = onnx.load(path)
     del graph.graph.value_info[:]  # the quantiser's own shape inference disagrees with the exporter's
-    logging.disable(logging.WARNING)  # it advises a step that the exporter has done
+    # It advises a step that the exporter has done, and would give a bare root logger a handler to say so.
+    logging.disable(logging.WARNING)
+    logging.root.addHandler(placeholder := logging.NullHandler())
     try:
         quantize_dynamic(graph, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=not _has_vnni())
     finally:
+        logging.root.removeHandler(placeholder)
         logging.disable(logging.NOTSET)
 
 

@@ -1,10 +1,12 @@
+import logging
+
 import pytest
 import torch
 
 import hfre
 from hfre.models import load_model
 from hfre.nn.backbone import load_backbone, load_tokenizer
-from hfre.nn.int8 import smoothed
+from hfre.nn.int8 import Int8Backbone, smoothed
 from tests.bags.models import tiny_bag_model
 from tests.factor_graph.models import tiny_factor_graph
 from tests.tiny import corpus
@@ -47,6 +49,13 @@ def test_int8_scores_stay_near_and_the_saved_model_stays_whole(family, trained_s
     assert found == pytest.approx(expected, abs=0.06) and found != expected
     quick.save_pretrained(tmp_path)
     torch.testing.assert_close(load_model(tmp_path, "cpu").state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+def test_converting_to_int8_is_quiet_and_leaves_logging_as_it_was(tiny_encoder, tmp_path, monkeypatch, capsys):
+    backbone, tokenizer = load_backbone(tiny_encoder), load_tokenizer(tiny_encoder)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    Int8Backbone(backbone, tokenizer, tmp_path, mixed_layer=0)
+    assert not logging.root.handlers and "pre-processing" not in capsys.readouterr().err
 
 
 def test_a_model_without_a_transformer_is_refused():
