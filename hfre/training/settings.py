@@ -18,7 +18,7 @@ class Settings:
     preset: Literal["default", "paper"] = "default"
     """`paper` takes the paper's own settings; `default` takes what works best."""
     seed: int = 0
-    """The same seed and process count give the same weights."""
+    """On a CPU, the same seed and process count give the same weights."""
     epochs: int | None = None
     """Passes over the training data."""
     steps: int | None = None
