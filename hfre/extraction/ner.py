@@ -11,7 +11,7 @@ from hfre.errors import InputError
 from hfre.nn.backbone import load_tokenizer, max_pieces
 from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.pretrained import loading
-from hfre.processing.batching import length_batches
+from hfre.processing.batching import length_batches, unbatched
 from hfre.processing.words import WordEncoder, Words
 from hfre.records import Mention
 
@@ -44,17 +44,17 @@ class NameTagger:
             tags[index][first + skipped :] = own[skipped:]
         return [list(tagged_names(words, own)) for words, own in zip(sentences, tags, strict=True)]
 
-    @torch.inference_mode()
     def _tag(self, rows: list[Words]) -> list[list[str]]:
-        device, names = self.model.device, self.model.config.id2label
         lengths = [row.piece_count + self.encoder.overhead for row in rows]
-        tags: list[list[str]] = [[] for _ in rows]
-        for chosen in length_batches(lengths, 2048 if device.type == "cpu" else 32768):
-            batch = to_device(self.encoder.collate([rows[index] for index in chosen]), device)
-            logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
-            for index, best in zip(chosen, logits.argmax(2).gather(1, batch["word_index"]).tolist(), strict=True):
-                tags[index] = [names[tag] for tag in best[: len(rows[index])]]
-        return tags
+        batches = length_batches(lengths, 2048 if self.model.device.type == "cpu" else 32768)
+        return unbatched(batches, (self._tag_batch([rows[index] for index in batch]) for batch in batches))
+
+    @torch.inference_mode()
+    def _tag_batch(self, rows: list[Words]) -> list[list[str]]:
+        batch, names = to_device(self.encoder.collate(rows), self.model.device), self.model.config.id2label
+        logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
+        best = logits.argmax(2).gather(1, batch["word_index"]).tolist()
+        return [[names[tag] for tag in tags[: len(row)]] for row, tags in zip(rows, best, strict=True)]
 
 
 @dataclass

@@ -1,10 +1,13 @@
 """Batches of similar length, so that little of the work is padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import torch
+
+Result = TypeVar("Result")
 
 
 def length_batches(lengths: Sequence[int] | np.ndarray, budget: int) -> list[np.ndarray]:
@@ -16,6 +19,12 @@ def length_batches(lengths: Sequence[int] | np.ndarray, budget: int) -> list[np.
         batches.append(order[start : start + size])
         start += size
     return batches
+
+
+def unbatched(batches: Iterable[np.ndarray], results: Iterable[Iterable[Result]]) -> list[Result]:
+    """The `results` of each of `batches`, as one list in the items' own order."""
+    by_item = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
+    return [by_item[index] for index in range(len(by_item))]
 
 
 def pad(rows: Sequence[Sequence[int] | np.ndarray], value: int = 0) -> tuple[torch.Tensor, torch.Tensor]:

@@ -17,7 +17,7 @@ from hfre.nn.cpu import FloatSoftmax, side_by_side
 from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.parallel import shared_map
 from hfre.pretrained import loading
-from hfre.processing.batching import length_batches
+from hfre.processing.batching import length_batches, unbatched
 
 SUGGESTED_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _CONTEXT = 400  # characters read on each side of the pair
@@ -71,10 +71,7 @@ class Entailment:
             "Reading",
             partial(side_by_side, device=device),
         )
-        odds = np.zeros(len(asked))
-        for batch, answer in zip(batches, answers, strict=True):
-            odds[batch] = answer
-        return odds.reshape(-1, len(_CLAIMS)).mean(1)
+        return np.array(unbatched(batches, answers), float).reshape(-1, len(_CLAIMS)).mean(1)
 
     @torch.inference_mode()
     def _answer(self, asked: list[tuple[str, str]]) -> np.ndarray:

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +14,7 @@ from hfre.models.fewshot.tensors import Candidates, Sentences, Support
 from hfre.nn.cpu import FloatSoftmax, side_by_side
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.nn.int8 import Int8Backbone
-from hfre.processing.batching import length_batches
+from hfre.processing.batching import length_batches, unbatched
 from hfre.processing.words import Words
 from hfre.records import Record, Triple
 
@@ -66,8 +65,7 @@ class Runner:
         """A result for each row, in order. `work` makes those of a batch, from its row numbers and its encoding."""
         batches = self.batches(rows)
         done = self.map(lambda batch: list(work(batch, self.encode([rows[index] for index in batch]))), batches)
-        results = dict(zip(chain.from_iterable(batches), chain.from_iterable(done), strict=True))
-        return [results[index] for index in range(len(rows))]
+        return unbatched(batches, done)
 
     @torch.no_grad()
     def describe(self, sentences: Sentences, pairs: Tensor) -> Tensor:
