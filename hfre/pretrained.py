@@ -1,4 +1,4 @@
-"""One clear error for each way in which a folder or a Hub name fails to load."""
+"""Loading from a folder or a Hub name: with no remote code, and one clear error for each way in which it fails."""
 
 import difflib
 import os
@@ -10,6 +10,9 @@ from huggingface_hub import errors
 from safetensors import SafetensorError
 
 from hfre.errors import InputError
+
+# transformers would fetch compiled kernels from the Hub: on a GPU by itself, and anywhere if a config names one.
+NO_REMOTE_CODE = {"trust_remote_code": False, "use_kernels": False, "attn_implementation": None}
 
 
 @contextmanager

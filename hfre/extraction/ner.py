@@ -10,7 +10,7 @@ from transformers import AutoModelForTokenClassification
 from hfre.errors import InputError
 from hfre.nn.backbone import load_tokenizer, max_pieces
 from hfre.nn.devices import Precision, pick_dtype, to_device
-from hfre.pretrained import loading
+from hfre.pretrained import NO_REMOTE_CODE, loading
 from hfre.processing.batching import length_batches, unbatched
 from hfre.processing.words import WordEncoder, Words
 from hfre.records import Mention
@@ -25,7 +25,7 @@ class NameTagger:
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
         with loading(name, "NER model"):
             model, report = AutoModelForTokenClassification.from_pretrained(
-                name, dtype=pick_dtype(precision, device), trust_remote_code=False, output_loading_info=True
+                name, dtype=pick_dtype(precision, device), output_loading_info=True, **NO_REMOTE_CODE
             )
         if report["missing_keys"]:
             raise InputError(f"{name} was not trained to tag names. Give a NER model, such as {DEFAULT_NER}.")

@@ -65,7 +65,8 @@ class HfreConfig(PreTrainedConfig):
                 f"{name} has the checkpoint format {version!r}, and this hfre reads up to {FORMAT_VERSION}. "
                 "Upgrade hfre."
             )
-        return super().from_dict(config_dict, **kwargs)
+        # A file's choice of attention could be a kernel to fetch from the Hub.
+        return super().from_dict(config_dict | {"attn_implementation": None}, **kwargs)
 
     def to_diff_dict(self) -> dict[str, Any]:
         """What config.json holds. It gets shared, so it names no folder of this machine."""
@@ -88,7 +89,7 @@ class HfreModel(PreTrainedModel):
         name, download = str(name), {key: kwargs[key] for key in _DOWNLOAD_OPTIONS if key in kwargs}
         strict = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         with loading(name):
-            model, report = super().from_pretrained(name, *args, **kwargs | strict)
+            model, report = super().from_pretrained(name, *args, **{"use_kernels": False} | kwargs | strict)
             _require_every_weight(name, report)
             model._origin = name, download
             if model.config.has_tokenizer:

@@ -4,7 +4,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase, logging
 
 from hfre.errors import InputError
-from hfre.pretrained import loading
+from hfre.pretrained import NO_REMOTE_CODE, loading
 
 
 def _prepared(backbone: PreTrainedModel) -> PreTrainedModel:
@@ -28,7 +28,7 @@ def load_backbone(name: str) -> PreTrainedModel:
     try:
         with loading(name, "encoder"):
             backbone, report = AutoModel.from_pretrained(
-                name, dtype="float32", trust_remote_code=False, output_loading_info=True
+                name, dtype="float32", output_loading_info=True, **NO_REMOTE_CODE
             )
     finally:
         logging.set_verbosity(verbosity)

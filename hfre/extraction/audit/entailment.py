@@ -16,7 +16,7 @@ from hfre.nn.backbone import load_tokenizer, max_pieces
 from hfre.nn.cpu import FloatSoftmax, side_by_side
 from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.parallel import shared_map
-from hfre.pretrained import loading
+from hfre.pretrained import NO_REMOTE_CODE, loading
 from hfre.processing.batching import length_batches, unbatched
 
 SUGGESTED_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -52,7 +52,7 @@ class Entailment:
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
         with loading(name, "entailment model"):
             model = AutoModelForSequenceClassification.from_pretrained(
-                name, dtype=pick_dtype(precision, device), trust_remote_code=False
+                name, dtype=pick_dtype(precision, device), **NO_REMOTE_CODE
             )
         labels = [label for _, label in sorted(model.config.id2label.items())]
         self.entails = torch.tensor([label.lower().startswith("entail") for label in labels], device=device)
