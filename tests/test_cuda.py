@@ -7,7 +7,7 @@ import hfre
 from hfre.data.episodes.pool import Pool
 from hfre.nn.devices import autocast, to_device
 from hfre.training.fewshot.sampler import EpisodeSampler
-from tests.bags.models import COMBINATIONS, tiny_bags, tiny_options
+from tests.bags.models import COMBINATIONS, tiny_bag_model, tiny_bags, tiny_options
 from tests.fewshot.models import METHODS, QUICK, tiny_fewshot
 from tests.tiny import corpus
 
@@ -41,9 +41,9 @@ def test_a_bag_model_trains_and_scores_as_on_the_cpu(encoder, head, tiny_encoder
     assert_same_on_the_cpu(hfre.train_bags(tiny_bags(4), epochs=2, **tiny_options(encoder, head, tiny_encoder)))
 
 
-def test_the_span_head_never_waits_for_the_gpu(tiny_encoder):
-    model, device = tiny_fewshot("span", tiny_encoder).cuda().train(), torch.device("cuda")
-    batch = to_device(EpisodeSampler(Pool(corpus()), model, ways=4, shots=3, augment=True)(0), device)
+def assert_never_waits(model, batch):
+    device = torch.device("cuda")
+    model, batch = model.cuda().train(), to_device(batch, device)
     torch.cuda.set_sync_debug_mode("error")
     try:
         with autocast("bf16", device):
@@ -52,3 +52,14 @@ def test_the_span_head_never_waits_for_the_gpu(tiny_encoder):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
+
+
+def test_span_never_waits_for_the_gpu(tiny_encoder):
+    model = tiny_fewshot("span", tiny_encoder)
+    assert_never_waits(model, EpisodeSampler(Pool(corpus()), model, ways=4, shots=3, augment=True)(0))
+
+
+@pytest.mark.parametrize(("encoder", "head"), COMBINATIONS)
+def test_a_bag_model_never_waits_for_the_gpu(encoder, head, tiny_encoder):
+    model, bags = tiny_bag_model(encoder, head, tiny_encoder), tiny_bags()
+    assert_never_waits(model, model.collator([bags[at] for at in range(len(bags))]))

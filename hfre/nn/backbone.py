@@ -6,6 +6,8 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedM
 from hfre.errors import InputError
 from hfre.pretrained import NO_REMOTE_CODE, loading
 
+_PLAIN_ATTENTION = {"bert", "distilbert", "roberta", "xlm-roberta"}  # every piece attends to every other
+
 
 def _prepared(backbone: PreTrainedModel) -> PreTrainedModel:
     # No model here reads the pooler, and a parameter without a gradient stops training on several processes.
@@ -42,12 +44,23 @@ def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
         return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
-def read_states(backbone: torch.nn.Module, mixed_layer: int, **inputs: torch.Tensor) -> torch.Tensor:
+def read_states(backbone: PreTrainedModel, mixed_layer: int, **inputs: torch.Tensor) -> torch.Tensor:
     """The last layer's states [batch, pieces, hidden], averaged with those of layer `mixed_layer` unless it is 0."""
+    if inputs["attention_mask"].is_cuda:
+        inputs["attention_mask"] = ready_mask(backbone.config, inputs["attention_mask"])
     if not mixed_layer:
         return backbone(**inputs)[0]
     output = backbone(**inputs, output_hidden_states=True)
     return (output[0] + output.hidden_states[mixed_layer]) / 2
+
+
+def ready_mask(config: PreTrainedConfig, mask: torch.Tensor) -> torch.Tensor:
+    """`mask` [batch, pieces] as attention takes it, [batch, 1, 1, pieces], for the encoders known to allow that.
+
+    Given a flat mask, transformers waits for the GPU to learn whether it hides anything.
+    """
+    is_plain = config._attn_implementation == "sdpa" and config.model_type in _PLAIN_ATTENTION
+    return mask[:, None, None].bool() if is_plain else mask
 
 
 def max_pieces(config: PreTrainedConfig) -> int:

@@ -26,7 +26,8 @@ class SpanCRF(nn.Module):
 
     def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """The log-likelihood [batch] of `tags` [batch, words], given `emissions` [batch, words, tags]."""
-        return torch.func.functional_call(self.crf, self._legal_scores(), (emissions.float(), tags, mask, "none"))
+        with emissions.device:  # or torchcrf sends an index from the host for every word
+            return torch.func.functional_call(self.crf, self._legal_scores(), (emissions.float(), tags, mask, "none"))
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, mask: Tensor, once_each: bool = False) -> Tensor:

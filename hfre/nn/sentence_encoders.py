@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
 
+from hfre.nn.backbone import read_states
 from hfre.nn.segments import segment_max
 
 
@@ -86,5 +87,5 @@ class MarkerEncoder(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, spans: Tensor) -> Tensor:
         """The two opening markers' states, joined [rows, width]; or, unless `pooled`, all [rows, tokens, width]."""
-        states = self.backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        states = read_states(self.backbone, 0, input_ids=input_ids, attention_mask=attention_mask)
         return states.take_along_dim(spans[:, 0::2, None], 1).flatten(1) if self.pooled else states
