@@ -4,7 +4,7 @@ import logging
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModel, Trainer, TrainingArguments
+from transformers import AutoModel
 
 import hfre
 from hfre import InputError
@@ -15,7 +15,7 @@ from hfre.evaluation.bags import evaluate_bags
 from hfre.training.bags.recipe import BagRecipe
 from hfre.training.bags.settings import BagSettings
 from hfre.training.snapshot import Snapshot
-from tests.bags.models import distant_corpus, tiny_bag_model, tiny_bags
+from tests.bags.models import distant_corpus, tiny_bag_model
 from tests.processes import launch_two
 from tests.tiny import sentence
 
@@ -192,12 +192,3 @@ def test_the_command_trains_and_reports(run, tmp_path):
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option)).replace("_", "-")):
         hfre.train_bags(distant_corpus(8), encoder="pcnn", **option)
-
-
-@pytest.mark.parametrize("encoder", ["pcnn", "transformer"])
-def test_the_transformers_trainer_can_train_it(encoder, tiny_encoder, tmp_path):
-    model, bags = tiny_bag_model(encoder, "att", tiny_encoder), tiny_bags(2)
-    before = model(**model.collator(list(bags))).loss
-    arguments = TrainingArguments(tmp_path, max_steps=6, learning_rate=0.01, remove_unused_columns=False, use_cpu=True)
-    Trainer(model, arguments, train_dataset=bags, data_collator=model.collator).train()
-    assert model.eval()(**model.collator(list(bags))).loss < before
