@@ -12,7 +12,8 @@ from safetensors import SafetensorError
 from hfre.errors import InputError
 
 # transformers would fetch compiled kernels from the Hub: on a GPU by itself, and anywhere if a config names one.
-NO_REMOTE_CODE = {"trust_remote_code": False, "use_kernels": False, "attn_implementation": None}
+USUAL_ATTENTION = {"attn_implementation": None, "_attn_implementation": None}
+NO_REMOTE_CODE = {"trust_remote_code": False, "use_kernels": False} | USUAL_ATTENTION
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from hfre.files import PathLike, whole_folder
 from hfre.hub.cards import write_card
 from hfre.hub.checkpoint import DERIVED, EXAMPLES, EXTRACTOR, SHIM, TOKENIZER, without_local_paths
 from hfre.hub.upload import upload_folder
-from hfre.pretrained import loading
+from hfre.pretrained import USUAL_ATTENTION, loading
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,7 @@ class HfreConfig(PreTrainedConfig):
                 f"{name} has the checkpoint format {version!r}, and this hfre reads up to {FORMAT_VERSION}. "
                 "Upgrade hfre."
             )
-        # A file's choice of attention could be a kernel to fetch from the Hub.
-        return super().from_dict(config_dict | {"attn_implementation": None}, **kwargs)
+        return super().from_dict({key: config_dict[key] for key in config_dict if key not in USUAL_ATTENTION}, **kwargs)
 
     def to_diff_dict(self) -> dict[str, Any]:
         """What config.json holds. It gets shared, so it names no folder of this machine."""

@@ -48,3 +48,8 @@ def test_another_authors_model_fetches_no_kernel(kind, load, tiny_encoder, tmp_p
     shutil.copytree(tiny_encoder, tmp_path, dirs_exist_ok=True)
     kind.from_pretrained(tiny_encoder, id2label={0: "entailment", 1: "O"}).save_pretrained(tmp_path)
     assert_runs_only_installed_code(load(name_a_kernel(tmp_path)))
+
+
+def test_the_callers_own_choice_of_attention_stands(checkpoints):
+    model = AutoModel.from_pretrained(checkpoints["bag"], attn_implementation="eager")
+    assert model.config._attn_implementation == "eager"
