@@ -66,3 +66,13 @@ def four_threads():
     torch.set_num_threads(4)
     yield
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def deterministic():
+    """A GPU's usual kernels add in any order. A CPU must repeat a run without this mode."""
+    import torch
+
+    torch.use_deterministic_algorithms(torch.cuda.is_available())
+    yield
+    torch.use_deterministic_algorithms(False)

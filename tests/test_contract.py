@@ -62,6 +62,7 @@ def test_bf16_stays_near_fp32(model):
     assert quick == pytest.approx(exact, abs=0.06)
 
 
+@pytest.mark.usefixtures("deterministic")
 def test_training_repeats_for_a_seed(subject, tiny_encoder):
     family, kind = subject
 

@@ -146,6 +146,7 @@ def test_the_paper_preset_is_zengs():
 
 @pytest.mark.parametrize("head", ["dcre", "adversarial"])
 @pytest.mark.parametrize("rounds_done", [1, 3, 4])
+@pytest.mark.usefixtures("deterministic")
 def test_a_run_stopped_in_any_phase_resumes_to_the_same_weights(head, rounds_done, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "hfre")
     # Without development facts the last round is kept, so every round counts.

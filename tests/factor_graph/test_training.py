@@ -65,6 +65,7 @@ def test_a_bags_scores_depend_on_neither_its_batch_nor_its_order(supervision):
     assert np.allclose(together[1], model.score(instances[9:10])[0], atol=1e-6)
 
 
+@pytest.mark.usefixtures("deterministic")
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     unbroken, batches = hfre.train_factor_graph(TRAIN, epochs=3), SampleRank.batches
 

@@ -25,6 +25,7 @@ def same_weights(one, other):
     torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0, check_device=False)
 
 
+@pytest.mark.usefixtures("deterministic")
 def test_a_run_killed_at_any_rename_resumes_to_the_weights_of_an_unbroken_one(train, tmp_path, monkeypatch):
     rename, renames, fatal = Path.replace, [], None
 
@@ -52,6 +53,7 @@ def test_a_run_killed_at_any_rename_resumes_to_the_weights_of_an_unbroken_one(tr
         assert not (out / "resume.state").exists()
 
 
+@pytest.mark.usefixtures("deterministic")
 def test_a_full_disk_keeps_the_last_good_state_and_other_settings_cannot_resume_it(train, tmp_path, monkeypatch):
     save = snapshot.save_file
 
