@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
-from torch.utils.data import DataLoader
 
 from hfre.errors import InputError
 from hfre.files import refuse_existing
@@ -133,8 +132,7 @@ class Run:
         steps = math.ceil(len(batches) / per_step)
         # The last step wraps round to the first batches, since every process must take part in it.
         mine = [i % len(batches) for i in range(self.accelerator.process_index, steps * per_step, process_count())]
-        on_gpu = self.device.type == "cuda"
-        loader = iter(DataLoader(batches, None, sampler=mine, pin_memory=on_gpu, num_workers=int(on_gpu)))
+        loader = batches.load(mine, self.device)
         total = torch.zeros((), device=self.device)
         mean = 0.0
         with progress_bar(f"Round {round_index + 1}/{self.recipe.rounds}", steps, "step") as bar:

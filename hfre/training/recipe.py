@@ -1,11 +1,12 @@
 """What a method tells the training loop."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
 from hfre.models.base import HfreModel
 
@@ -23,6 +24,14 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, index: int) -> Batch:
         return self.collate(self.plans[index])
+
+    def load(self, order: Sequence[int], device: torch.device) -> Iterator[Batch]:
+        """The batches in `order`. For a GPU they are pinned and, on Linux, collated ahead by a forked process."""
+        on_gpu = device.type == "cuda"
+        # A worker that is not forked would be sent the whole recipe, model included, and run the user's script again.
+        forks = on_gpu and sys.platform == "linux"
+        workers: dict[str, Any] = {"num_workers": 1, "multiprocessing_context": "fork"} if forks else {}
+        return iter(DataLoader(self, None, sampler=order, pin_memory=on_gpu, **workers))
 
 
 class Recipe(ABC):

@@ -1,5 +1,8 @@
 import errno
 import json
+import multiprocessing
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,7 @@ import hfre
 from hfre.data import read_records, write_records
 from hfre.training import snapshot
 from hfre.training.fewshot.recipe import FewShotRecipe
+from hfre.training.recipe import Batches
 from tests.fewshot.models import QUICK
 from tests.processes import launch_two
 from tests.tiny import VERBS, corpus
@@ -87,6 +91,17 @@ def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, 
     assert saved.config.threshold == 0.1 and list((tmp_path / "logs").rglob("events.*"))
     with pytest.raises(hfre.InputError, match="already exists"):
         train(out=tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+def test_a_gpus_batches_come_from_another_process_where_python_would_not_fork_by_default(monkeypatch):
+    monkeypatch.setattr(
+        multiprocessing.context._default_context, "_actual_context", multiprocessing.get_context("spawn")
+    )
+    batches = Batches([10, 11, 12], lambda plan: {"plan": plan, "process": os.getpid()})
+    loaded = list(batches.load([2, 0, 2], torch.device("cuda")))
+    assert [batch["plan"] for batch in loaded] == [12, 10, 12] and loaded[0]["process"] != os.getpid()
 
 
 def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
