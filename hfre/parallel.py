@@ -23,14 +23,21 @@ def is_main_process() -> bool:
     return int(os.environ.get("RANK", 0)) == 0
 
 
+def has_gpu() -> bool:
+    """Whether there is a CUDA device, and `accelerate launch --cpu` has not ruled it out."""
+    import torch
+    from accelerate.utils import parse_flag_from_env
+
+    return torch.cuda.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU")
+
+
 def join_processes() -> "PartialState":
     """Join the other processes, if this one has not yet."""
     import torch
     from accelerate import PartialState
-    from accelerate.utils import parse_flag_from_env
 
     joined = torch.distributed.is_initialized()
-    state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+    state = PartialState(cpu=not has_gpu())
     if not joined and state.device.type == "cpu":  # gloo's threads can abort a Python that ends before they do
         atexit.register(state.destroy_process_group)
     return state

@@ -7,6 +7,7 @@ import hfre
 from hfre.data.episodes.pool import Pool
 from hfre.nn.devices import autocast, to_device
 from hfre.training.fewshot.sampler import EpisodeSampler
+from hfre.training.recipe import Batches
 from tests.bags.models import COMBINATIONS, tiny_bag_model, tiny_bags, tiny_options
 from tests.fewshot.models import METHODS, QUICK, tiny_fewshot
 from tests.tiny import corpus
@@ -39,6 +40,19 @@ def test_a_few_shot_model_trains_and_scores_as_on_the_cpu(method, precision, tin
 @pytest.mark.parametrize(("encoder", "head"), COMBINATIONS)
 def test_a_bag_model_trains_and_scores_as_on_the_cpu(encoder, head, tiny_encoder):
     assert_same_on_the_cpu(hfre.train_bags(tiny_bags(4), epochs=2, **tiny_options(encoder, head, tiny_encoder)))
+
+
+def test_training_and_fine_tuning_leave_the_gpu_alone_when_asked_to_and_so_does_a_factor_graph(
+    tiny_encoder, monkeypatch
+):
+    devices, load = [], Batches.load
+    monkeypatch.setattr(
+        Batches, "load", lambda self, order, device: devices.append(device.type) or load(self, order, device)
+    )
+    model = hfre.train_fewshot(corpus(), encoder=tiny_encoder, device="cpu", **QUICK)
+    hfre.Extractor(model, corpus(3)).fine_tune(steps=2)
+    assert_same_on_the_cpu(hfre.train_factor_graph(corpus(), epochs=1))
+    assert set(devices) == {"cpu"}
 
 
 def assert_never_waits(model, batch):

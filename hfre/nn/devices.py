@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 
 from hfre.errors import InputError
-from hfre.parallel import join_processes, process_count
+from hfre.parallel import has_gpu, join_processes, process_count
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 InferencePrecision = Literal[Precision, "int8"]
@@ -18,7 +18,7 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
     if name is None and process_count() > 1:
         return join_processes().device
     try:
-        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        return torch.empty(0, device=name or ("cuda" if has_gpu() else "cpu")).device
     except (RuntimeError, AssertionError) as error:  # a CPU build asserts when asked for CUDA
         raise InputError(f"The device {name!r} is not available here ({error}). Try 'cpu'.") from error
 

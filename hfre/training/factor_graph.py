@@ -14,6 +14,7 @@ from hfre.errors import InputError
 from hfre.evaluation.bags import development_scores, evaluate_bags
 from hfre.models.factor_graph.config import FactorGraphConfig, Supervision
 from hfre.models.factor_graph.model import FactorGraphModel
+from hfre.nn.devices import pick_device
 from hfre.parallel import process_count
 from hfre.processing.features import Features
 from hfre.training.loop import batches_per_step, begin, train
@@ -58,11 +59,13 @@ def train_factor_graph(
     training, and scored once at the end.
     """
     settings = FactorGraphSettings.from_keywords(options)
+    destination = pick_device(settings.device)
+    settings.prefer_device("cpu")  # the chains run there, so a GPU would only be waited for
     begin(settings)
     splits = BagSplits.read(data, dev, test, format)
     recipe = SampleRank(splits, settings)
     score_test = None if splits.test is None else lambda: evaluate_bags(recipe.model, splits.test)
-    return cast(FactorGraphModel, train(recipe, settings, splits.summary(), score_test))
+    return cast(FactorGraphModel, train(recipe, settings, splits.summary(), score_test).to(destination))
 
 
 class SampleRank(Recipe):

@@ -16,7 +16,7 @@ from accelerate.utils import DistributedDataParallelKwargs, set_seed
 from hfre.errors import InputError
 from hfre.files import refuse_existing
 from hfre.models.base import HfreModel
-from hfre.nn.devices import autocast, pick_dtype, to_device
+from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
 from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
 from hfre.training.recipe import Batches, Recipe
 from hfre.training.settings import Settings
@@ -25,7 +25,7 @@ from hfre.training.snapshot import FILE_NAME, Snapshot
 log = logging.getLogger(__name__)
 
 STEPS_PER_REPORT = 25  # reading the loss waits for the GPU, so it is not read at every step
-_FREE_ON_RESUME = ("out", "resume", "overwrite", "tracker", "push_to_hub")
+_FREE_ON_RESUME = ("out", "device", "resume", "overwrite", "tracker", "push_to_hub")
 
 
 def begin(settings: Settings) -> None:
@@ -62,8 +62,8 @@ class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data: dict[str, Any]) -> None:
         self.recipe, self.settings = recipe, settings
         self.accelerator = _accelerator(settings, recipe.has_idle_parameters)
-        self.device = self.accelerator.device
-        self.wrapped = self.accelerator.prepare_model(recipe.model)
+        self.device = pick_device(settings.device)
+        self.wrapped = self.accelerator.prepare_model(recipe.model.to(self.device), device_placement=False)
         self.optimizers = recipe.optimizers()
         fp16 = pick_dtype(settings.precision, self.device) == torch.float16
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=fp16)
@@ -182,7 +182,7 @@ class Run:
 
 
 def _accelerator(settings: Settings, has_idle_parameters: bool) -> Accelerator:
-    # Accelerate fixes its precision once per process, so the loop applies each run's own.
+    # Accelerate fixes its device and precision once per process, so the loop applies each run's own.
     return Accelerator(
         cpu=process_count() > 1 and join_processes().device.type == "cpu",
         mixed_precision="no",

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from hfre.errors import InputError
-from hfre.nn.devices import Precision
+from hfre.nn.devices import Precision, pick_device
+from hfre.parallel import process_count
 
 
 @dataclass(kw_only=True)
@@ -27,6 +28,8 @@ class Settings:
     """The peak learning rate."""
     accumulation: int = 1
     """Batches per optimiser step, on each process."""
+    device: str | None = None
+    """Such as cpu or cuda:1. By default a CUDA GPU, if there is one; but the CPU for a factor graph."""
     precision: Precision = "auto"
     """`auto` is the fastest precision that the device has hardware for."""
     tracker: str | None = None
@@ -46,6 +49,10 @@ class Settings:
             raise InputError(f"Unknown preset {self.preset!r}. Choose default or paper.")
         if self.out is None and (self.resume or self.push_to_hub):
             raise InputError("--resume and --push-to-hub need the run's folder. Add --out DIR.")
+        if self.device is not None:
+            if process_count() > 1:
+                raise InputError("`accelerate launch` gives each process its device. Leave out --device.")
+            pick_device(self.device)  # refuses one that is not here before the data is read
         self.require_positive("epochs", "steps", "learning_rate", "accumulation")
 
     def require_positive(self, *names: str) -> None:
@@ -58,6 +65,11 @@ class Settings:
         for name, value in defaults.items():
             if getattr(self, name) is None:
                 setattr(self, name, value)
+
+    def prefer_device(self, name: str) -> None:
+        """Train there, unless the user or `accelerate launch` has chosen."""
+        if process_count() == 1:
+            self.fill(device=name)
 
     @classmethod
     def from_keywords(cls, options: dict[str, Any]) -> Self:

@@ -11,6 +11,7 @@ from transformers import AutoModel
 
 import hfre
 from hfre.data import read_records, write_records
+from hfre.nn.devices import pick_device
 from hfre.training import snapshot
 from hfre.training.fewshot.recipe import FewShotRecipe
 from hfre.training.recipe import Batches
@@ -104,6 +105,23 @@ def test_a_gpus_batches_come_from_another_process_where_python_would_not_fork_by
     assert [batch["plan"] for batch in loaded] == [12, 10, 12] and loaded[0]["process"] != os.getpid()
 
 
+def test_training_does_not_follow_accelerate_to_a_device_that_inference_would_not_use(train, monkeypatch):
+    monkeypatch.setattr("accelerate.Accelerator.device", torch.device("meta"))
+    assert train().device == pick_device()
+
+
+def test_launching_on_the_cpu_rules_out_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+    assert pick_device().type == "cpu"
+
+
+def test_several_processes_take_no_named_device(train, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(hfre.InputError, match="Leave out --device"):
+        train(device="cpu")
+
+
 def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
     start = hfre.models.FewShotTripleModel.from_encoder(tiny_encoder).backbone
     same_weights(train(frozen_layers=1, encoder_dropout=0).backbone, start)
@@ -136,7 +154,12 @@ def test_splits_keep_other_relations_out_and_test_pairs_are_removed(tiny_encoder
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"step": 3}, "Did you mean 'steps'"), ({"without": ["crf"]}, "--method mpe"), ({"shots": 0}, "above 0")],
+    [
+        ({"step": 3}, "Did you mean 'steps'"),
+        ({"without": ["crf"]}, "--method mpe"),
+        ({"shots": 0}, "above 0"),
+        ({"device": "cuda:99"}, "not available here"),
+    ],
 )
 def test_a_bad_option_is_named(train, options, message):
     with pytest.raises(hfre.InputError, match=message):

@@ -134,5 +134,6 @@ def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any)
     tuned = copy.deepcopy(model).float().requires_grad_()
     tuned.config.fine_tuned = True
     settings.fill(learning_rate=default_rate(model) / 3)
+    settings.prefer_device(str(model.device))
     train(FewShotRecipe(tuned, pool, None, settings), settings, _summary(pool))
     return tuned.to(model.device)
