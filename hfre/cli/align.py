@@ -59,5 +59,6 @@ def align(
         unmatched=unmatched,
         format=format,
         overwrite=overwrite,
+        apart=[out],
     )
     write_records(records, out, overwrite=overwrite)

@@ -83,7 +83,7 @@ def extract(
     # On a CPU, torch keeps the kernels of 1,024 shapes. Batches of text seldom repeat one, so they only fill memory.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "64")
-    documents = read_documents(list(inputs), format=format)
+    documents = read_documents(list(inputs), format=format, apart=(out, examples, entities))
     extractor = Extractor(
         model or BUNDLED, examples, symmetric=symmetric, entities=entities, ner=ner, device=device, precision=precision
     )

@@ -27,6 +27,14 @@ def test_a_name_may_hold_a_sentence_end():
     ]
 
 
+def test_a_second_run_does_not_label_its_own_output(run, tmp_path):
+    save(tmp_path / "a.txt", "Ida saw Lund.")
+    facts, out = save(tmp_path / "facts.csv", "head,relation,tail\nIda,born_in,Lund\n"), tmp_path / "train.jsonl"
+    for _ in range(2):
+        assert run("align", tmp_path, "--facts", facts, "--out", out, "--overwrite")[0] == 0
+        assert facts_in(read_records(out)) == FACTS[:1]
+
+
 def test_aliases_share_a_bag():
     records = aligned(["Bo joined Orla.", "Bo left ORLA LTD."], aliases={"Orla": "Orla Ltd"})
     assert [record.triples[0].tail.entity for record in records] == ["orla ltd"] * 2

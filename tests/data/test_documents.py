@@ -29,6 +29,16 @@ def test_a_folder_gives_a_record_per_file_in_order(tmp_path, caplog):
     assert "d.png" in caplog.text
 
 
+def test_the_file_that_output_is_sent_to_is_never_read(tmp_path, monkeypatch):
+    save(tmp_path / "a.txt", "A")
+    out = save(tmp_path / "found.jsonl", '{"text": "A"}\n')
+    with out.open("a") as stream:
+        monkeypatch.setattr("hfre.data.io.documents._OUTPUT_STREAMS", [stream.fileno()])
+        assert texts(tmp_path) == ["A"]
+        with pytest.raises(InputError, match="the output is sent there too"):
+            texts(out)
+
+
 def test_a_table_gives_a_record_per_row_with_its_other_columns(tmp_path):
     path = save(tmp_path / "a.csv", "ID;Subject;Label;Text\n007;Hi;spam;Same\n2;;;Same\n3;;;\n")
     found = [(record.id, record.text, record.meta, record.triples) for record in read_documents(path)]

@@ -30,6 +30,14 @@ def test_a_folder_gives_one_record_a_file(extract, tmp_path):
     assert "Ines --sued--> Lumen" in extract("--pretty", text=tmp_path / "docs")[1]
 
 
+def test_the_examples_the_names_and_an_earlier_output_are_no_documents_of_their_folder(extract, tmp_path):
+    names, out = tmp_path / "names.txt", tmp_path / "found.jsonl"
+    names.write_text("Noor\nVela\n")
+    for _ in range(2):
+        assert extract("--entities", names, "--out", out, "--overwrite", text=tmp_path)[0] == 0
+        assert [record.text for record in read_records(out)] == [record.text for record in corpus(3)]
+
+
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_stopped_run_leaves_no_output_and_resumes_whole(extract, tmp_path, monkeypatch, suffix, fault):

@@ -65,6 +65,7 @@ def aligned_records(
     unmatched: PathLike | None = None,
     format: str | None = None,
     overwrite: bool = False,
+    apart: Collection[object] = (),
 ) -> Iterator[Record]:
     """The records of `align`, streamed. Sentences wait on disk until the share of NA pairs to keep is known.
 
@@ -77,13 +78,15 @@ def aligned_records(
         unmatched: A CSV, TSV or XLSX file to list the facts that no sentence holds.
         format: The documents' format. By default the content tells.
         overwrite: Replace an existing `unmatched` file.
+        apart: Files that are no documents even in a folder of them, such as where the records are written.
     """
     if not negatives >= 0 or (workers is not None and workers < 1):
         raise InputError("negatives must be 0 or more, and workers 1 or more.")
     if unmatched is not None:
         check_table_path(unmatched, overwrite)
     labeller, coverage = Labeller(facts, aliases, seed, symmetric), Coverage()
-    batches = in_chunks(read_documents(documents, format=format, in_passages=True), _BATCH_CHARACTERS)
+    texts = read_documents(documents, format=format, in_passages=True, apart=(facts, aliases, *apart))
+    batches = in_chunks(texts, _BATCH_CHARACTERS)
     with tempfile.TemporaryFile() as spool:
         with progress_bar("Aligning", unit=" sentences") as bar:
             for lines, part in _labelled(labeller, batches, workers):

@@ -2,12 +2,14 @@
 
 import io
 import logging
+import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from hfre.data.formats.table import TEXT_COLUMNS
 from hfre.data.io.markup import MARKUP_SUFFIXES, markup_reader
@@ -35,17 +37,22 @@ _ROW_SUFFIXES = frozenset({".jsonl", ".ndjson", ".json", ".parquet", ".ann", *TA
 _FOLDER_SUFFIXES = (_ROW_SUFFIXES | MARKUP_SUFFIXES | {".txt", ".text", ".rst", ""}) - {".ann"}
 _RECORD_COST = 50  # characters, so that empty texts fill a chunk too
 _PASSAGE = 2**16  # characters
+_OUTPUT_STREAMS = 1, 2  # file descriptors
 _TEXT_HEADER = re.compile(r'(^|[,;\t])"?text"?([,;\t](?! )|\s*$)', re.IGNORECASE)
 
 
-def read_documents(inputs: Source, *, format: str | None = None, in_passages: bool = False) -> Iterator[Record]:
+def read_documents(
+    inputs: Source, *, format: str | None = None, in_passages: bool = False, apart: Iterable[Any] = ()
+) -> Iterator[Record]:
     """One record per document, JSON line or table row, lazily and in order. Empty texts are kept.
 
     Args:
         inputs: Files, folders, `-` for standard input, or anything else that `read_records` takes.
         format: A name from `hfre.data.FORMATS`, or `text` to take each file as one plain text.
         in_passages: Yield a long plain text file as several records, so that it is never in memory whole.
+        apart: What else the job reads or writes, such as its examples. A folder's documents leave out those files.
     """
+    left_out = [*_OUTPUT_STREAMS, *(Path(item).expanduser() for item in apart if is_path(item))]
     format = format if format == "text" else checked_format(format)
     for part in parts_of(inputs):
         if not is_path(part):
@@ -55,7 +62,9 @@ def read_documents(inputs: Source, *, format: str | None = None, in_passages: bo
             yield from _read_standard_input(format, in_passages)
         else:
             with local_path(part, or_folder=True) as path:
-                for file in _files_in(path) if path.is_dir() else [path]:
+                if path.is_file() and _is_among(path, _OUTPUT_STREAMS):  # it would grow as fast as it is read
+                    raise InputError(f"{part} is an input, and the output is sent there too. Send it elsewhere.")
+                for file in _files_in(path, left_out) if path.is_dir() else [path]:
                     yield from _read_file(file, str(file if path.is_dir() else part), format, in_passages)
 
 
@@ -82,12 +91,17 @@ def _is_document(path: Path) -> bool:
     return _suffix(path) in _FOLDER_SUFFIXES
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _is_among(path: Path, files: Iterable[Any]) -> bool:
+    """`files` are paths or file descriptors, and need not exist."""
+    return any(os.path.samefile(path, file) for file in filter(os.path.exists, files))  # noqa: PTH121
+
+
+def _files_in(folder: Path, left_out: list[Any]) -> list[Path]:
     files, others = list[Path](), list[Path]()
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         if path.is_file() and not hidden and path.suffix != ".ann":
-            (files if _is_document(path) else others).append(path)
+            (files if not _is_among(path, left_out) and _is_document(path) else others).append(path)
     if not files:
         raise InputError(f"{folder} holds no documents. Add text, Markdown, HTML, PDF or DOCX files.")
     if others:
