@@ -9,6 +9,7 @@ import cyclopts
 import transformers
 
 from hfre.cli import config_file
+from hfre.data.io.writing import print_in_utf8
 from hfre.errors import InputError
 from hfre.parallel import is_main_process
 
@@ -52,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    print_in_utf8()
     try:
         app = build_app()
         app(config_file.apply_config_file(app, arguments), exit_on_error=False, print_error=False)

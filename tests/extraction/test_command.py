@@ -1,4 +1,5 @@
 import errno
+import io
 import json
 import queue
 
@@ -28,6 +29,13 @@ def test_a_folder_gives_one_record_a_file(extract, tmp_path):
     assert code == 0 and "1 triples in 2 texts" in err and second["triples"] == [] and second["complete"] is False
     assert first["triples"][0]["head"] == {"text": "Ines", "start": 16, "end": 20}
     assert "Ines --sued--> Lumen" in extract("--pretty", text=tmp_path / "docs")[1]
+
+
+def test_any_letters_are_printed_under_a_locale_that_lacks_them(extract, tmp_path, monkeypatch):
+    (tmp_path / "北京.txt").write_text("Ines sued Lumen.")
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert extract("--pretty", text=tmp_path / "北京.txt")[0] == 0
+    assert "北京.txt" in stream.buffer.getvalue().decode()
 
 
 def test_the_examples_the_names_and_an_earlier_output_are_no_documents_of_their_folder(extract, tmp_path):

@@ -51,12 +51,17 @@ def check_output(out: PathLike | None, overwrite: bool = False) -> None:
         refuse_existing(out, overwrite)
 
 
+def print_in_utf8() -> None:
+    """Whatever the locale's encoding, which may lack the letters of a user's text."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
 def write_records(records: Iterable[Record], out: PathLike | None = None, *, overwrite: bool = False) -> None:
     """Stream records to a file, which appears only once it is whole, or as JSON Lines to standard output."""
     check_output(out, overwrite)
     if out is None or str(out) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
+        print_in_utf8()
         for record in records:
             sys.stdout.write(record_line(record))
             sys.stdout.flush()
