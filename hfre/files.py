@@ -12,9 +12,14 @@ from hfre.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def expanded(path: PathLike) -> Path:
+    """With a leading `~` as the home folder: no shell sees a path in Python, in a config file or in `--out=~/x`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises at a name such as ~draft.txt)
+
+
 def refuse_existing(path: PathLike, overwrite: bool) -> None:
     """Raise if `path` holds something, unless the user asked to replace it."""
-    path = Path(path)
+    path = expanded(path)
     taken = any(path.iterdir()) if path.is_dir() else path.is_file()
     if taken and not overwrite:
         raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
@@ -31,7 +36,7 @@ def _scratch(folder: Path) -> Iterator[Path]:
 @contextmanager
 def whole_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a path to write to. It becomes `path` only if the block ends without an error."""
-    path = Path(path)
+    path = expanded(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
     refuse_existing(path, overwrite)
@@ -47,7 +52,7 @@ def whole_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     Entries of `path` under other names stay. `config.json` moves last, so that a new folder does not pass
     for a checkpoint before it is one.
     """
-    path = Path(path)
+    path = expanded(path)
     if path.is_file():
         raise InputError(f"{path} is a file. Name a folder to write.")
     refuse_existing(path, overwrite)

@@ -10,6 +10,7 @@ from huggingface_hub import errors
 from safetensors import SafetensorError
 
 from hfre.errors import InputError
+from hfre.files import expanded
 
 # transformers would fetch compiled kernels from the Hub: on a GPU by itself, and anywhere if a config names one.
 USUAL_ATTENTION = {"attn_implementation": None, "_attn_implementation": None}
@@ -17,12 +18,16 @@ NO_REMOTE_CODE = {"trust_remote_code": False, "use_kernels": False} | USUAL_ATTE
 
 
 @contextmanager
-def loading(name: str | os.PathLike[str], kind: str = "model") -> Iterator[None]:
-    """Wrap the `from_pretrained` calls for `name`. `kind` says what the user meant it to be, such as "encoder"."""
+def loading(name: str | os.PathLike[str], kind: str = "model") -> Iterator[str]:
+    """Wrap the `from_pretrained` calls for `name`, and yield it as they take it.
+
+    `kind` says what the user meant it to be, such as "encoder".
+    """
+    name = str(expanded(name) if str(name).startswith("~") else name)  # a Hub name is no path, and keeps its slash
     if Path(name).is_file():
         raise InputError(f"Cannot load the {kind} {name}: it is a file. Name the folder that holds config.json.")
     try:
-        yield
+        yield name
     except InputError:
         raise
     except Exception as error:  # damaged files raise anything from KeyError to a bare Exception

@@ -3,11 +3,11 @@
 import argparse
 import tomllib
 from collections.abc import Sequence
-from pathlib import Path
 
 import cyclopts
 
 from hfre.errors import InputError
+from hfre.files import expanded
 
 HELP = "--config FILE reads any of these options from a TOML file. Those on the command line win."
 
@@ -15,7 +15,7 @@ HELP = "--config FILE reads any of these options from a TOML file. Those on the 
 def apply_config_file(app: cyclopts.App, arguments: Sequence[str] | None) -> list[str]:
     """Give `app` the file that `--config` names, and return the other arguments."""
     parser = argparse.ArgumentParser("hfre", add_help=False, allow_abbrev=False)
-    parser.add_argument("--config", type=Path)
+    parser.add_argument("--config", type=expanded)
     found, others = parser.parse_known_args(arguments)
     if found.config is not None:
         try:

@@ -10,6 +10,7 @@ from hfre.data import check_output, read_documents, write_records
 from hfre.errors import InputError
 from hfre.extraction.extractor import Extractor
 from hfre.extraction.resuming import Journal
+from hfre.files import expanded
 from hfre.models.fewshot.bundled import BUNDLED
 from hfre.nn.devices import InferencePrecision
 from hfre.parallel import is_main_process, process_count, progress_bar
@@ -70,7 +71,7 @@ def extract(
     precision
         `auto` is the fastest that the device has hardware for. `int8` is faster still on a CPU.
     """
-    out = None if out == Path("-") else out
+    out = None if out is None or out == Path("-") else expanded(out)
     if not inputs:
         raise InputError("Name the text to read: hfre extract FILE_OR_FOLDER --examples FILE, or - for standard input.")
     if model is None and examples is None:
@@ -106,7 +107,7 @@ def extract(
 
 
 def _read(examples: str) -> bytes:
-    return Path(examples).read_bytes() if Path(examples).is_file() else examples.encode()
+    return path.read_bytes() if (path := expanded(examples)).is_file() else examples.encode()
 
 
 def _counted(records: Iterable[Record]) -> Iterator[Record]:

@@ -23,7 +23,7 @@ class NameTagger:
     """Tags whole words by their first piece. It reads IO, BIO, BIOES and BILOU tags."""
 
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
-        with loading(name, "NER model"):
+        with loading(name, "NER model") as name:
             model, report = AutoModelForTokenClassification.from_pretrained(
                 name, dtype=pick_dtype(precision, device), output_loading_info=True, **NO_REMOTE_CODE
             )

@@ -10,7 +10,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hfre.files import PathLike
+from hfre.files import PathLike, expanded
 from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR
 from hfre.records import NA
 
@@ -40,7 +40,7 @@ def write_card(folder: PathLike, destination: PathLike | None = None) -> None:
     `destination` is where those files are about to move. A README there that hfre did not write is kept.
     """
     folder = Path(folder)
-    present = Path(destination or folder) / CARD
+    present = expanded(destination or folder) / CARD
     if present.exists() and not is_generated(present.read_bytes()):
         (folder / CARD).write_bytes(present.read_bytes())
         return

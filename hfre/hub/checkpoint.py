@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from hfre.files import expanded
+
 CONFIG = "config.json"
 CARD = "README.md"
 SHIM = "modeling_hfre.py"
@@ -31,6 +33,7 @@ def without_local_paths(value: Any) -> Any:
     if isinstance(value, list):
         return [without_local_paths(item) for item in value]
     # Hub names and Freebase relations hold slashes too, but what precedes their last one is no folder here.
-    if isinstance(value, str) and (folder := os.path.dirname(value)).strip(os.sep) and os.path.isdir(folder):  # noqa: PTH112, PTH120 (never raise)
+    folder = os.path.dirname(value) if isinstance(value, str) else ""  # noqa: PTH120 (empty for a bare name)
+    if folder.strip(os.sep) and os.path.isdir(expanded(folder)):  # noqa: PTH112 (never raises)
         return LOCAL + Path(value).name
     return value

@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors
 
 from hfre.errors import InputError
-from hfre.files import PathLike
+from hfre.files import PathLike, expanded
 from hfre.hub.cards import is_generated, naming_repository
 from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR, PATTERNS, SHIM
 
@@ -30,7 +30,8 @@ def upload_folder(
 
     Nothing becomes public unless `private` is False: a repository that is public already is refused without it.
     """
-    files = _checkpoint_files(Path(folder))
+    folder = expanded(folder)
+    files = _checkpoint_files(folder)
     api = HfApi(token=token)
     try:
         repository = api.create_repo(repo_id, private=private is not False, exist_ok=True)
@@ -41,7 +42,7 @@ def upload_folder(
         _announce(repo_id, remote.private, private, files)
         present = {sibling.rfilename for sibling in remote.siblings or ()}
         if CARD in files:
-            files[CARD] = card = naming_repository(Path(folder, CARD).read_text("utf-8"), repo_id).encode()
+            files[CARD] = card = naming_repository((folder / CARD).read_text("utf-8"), repo_id).encode()
             if CARD in present and is_generated(card) and not is_generated(_remote_card(api, repo_id, revision)):
                 log.warning("Keeping the %s of %s, which hfre did not write.", CARD, repo_id)
                 del files[CARD]

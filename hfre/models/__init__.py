@@ -51,7 +51,7 @@ def load_model(model: PathLike | HfreModel, device: str | torch.device | None = 
     target = pick_device(device)
     if model == BUNDLED and not Path(model).is_dir():
         return load_bundled().to(target)
-    with loading(model):
+    with loading(model) as model:
         config, _ = PreTrainedConfig.get_config_dict(model, **options)
         if not config:
             raise OSError("it has no config.json.")

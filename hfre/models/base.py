@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.utils import cached_file
 
 from hfre.errors import InputError
-from hfre.files import PathLike, whole_folder
+from hfre.files import PathLike, expanded, whole_folder
 from hfre.hub.cards import write_card
 from hfre.hub.checkpoint import DERIVED, EXAMPLES, EXTRACTOR, SHIM, TOKENIZER, without_local_paths
 from hfre.hub.upload import upload_folder
@@ -85,9 +85,9 @@ class HfreModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, name: PathLike, *args: Any, **kwargs: Any) -> Self:
         """Restore a checkpoint and its tokenizer. To start from a backbone, use `from_encoder`."""
-        name, download = str(name), {key: kwargs[key] for key in _DOWNLOAD_OPTIONS if key in kwargs}
+        download = {key: kwargs[key] for key in _DOWNLOAD_OPTIONS if key in kwargs}
         strict = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
-        with loading(name):
+        with loading(name) as name:
             model, report = super().from_pretrained(name, *args, **{"use_kernels": False} | kwargs | strict)
             _require_every_weight(name, report)
             model._origin = name, download
@@ -114,6 +114,7 @@ class HfreModel(PreTrainedModel):
             raise InputError('To upload a model, call model.push_to_hub("owner/name").')
         if not self.should_save_on_this_rank(is_main_process):
             return
+        folder = expanded(folder)
         classes = {"AutoConfig": type(self.config).__name__, "AutoModel": type(self).__name__}
         self.config.auto_map = {auto: f"{Path(SHIM).stem}.{name}" for auto, name in classes.items()}
         self.config.has_tokenizer = self.tokenizer is not None
@@ -124,9 +125,9 @@ class HfreModel(PreTrainedModel):
             # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
             (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}  # noqa: F401\n")
             write_card(scratch, folder)
-            replaces_checkpoint = Path(folder, SHIM).exists()
-            stale = [Path(folder, name) for name in DERIVED if replaces_checkpoint and not (scratch / name).exists()]
-        if Path(folder, EXTRACTOR) in stale and Path(folder, EXTRACTOR).exists():
+            replaces_checkpoint = (folder / SHIM).exists()
+            stale = [folder / name for name in DERIVED if replaces_checkpoint and not (scratch / name).exists()]
+        if folder / EXTRACTOR in stale and (folder / EXTRACTOR).exists():
             log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
         for path in stale:
             path.unlink(missing_ok=True)

@@ -28,7 +28,7 @@ def load_backbone(name: str) -> PreTrainedModel:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # it would list a masked-LM head as unexpected, and the pooler as missing
     try:
-        with loading(name, "encoder"):
+        with loading(name, "encoder") as name:
             backbone, report = AutoModel.from_pretrained(
                 name, dtype="float32", output_loading_info=True, **NO_REMOTE_CODE
             )
@@ -40,7 +40,7 @@ def load_backbone(name: str) -> PreTrainedModel:
 
 
 def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
-    with loading(name, "encoder"):
+    with loading(name, "encoder") as name:
         return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from hfre.errors import InputError
-from hfre.files import PathLike
+from hfre.files import PathLike, expanded
 from hfre.processing.pair_tokens import split_words
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def read_vectors(path: PathLike, wanted: Counter[str]) -> dict[str, np.ndarray]:
 
     Of two spellings that the tokenizer cannot tell apart, the earlier is kept.
     """
-    path, vectors = Path(path), dict[str, np.ndarray]()
+    path, vectors = expanded(path), dict[str, np.ndarray]()
     binary, width = path.suffix.lower() == ".bin", None
     for number, (spelling, values) in enumerate(_binary_entries(path) if binary else _text_entries(path)):
         words = _words(spelling.decode(errors="replace"))

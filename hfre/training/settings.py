@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from hfre.errors import InputError
+from hfre.files import expanded
 from hfre.nn.devices import Precision, pick_device
 from hfre.parallel import process_count
 
@@ -42,7 +43,7 @@ class Settings:
     """A Hub repository to upload the finished model to. A new one is private."""
 
     def __post_init__(self) -> None:
-        self.out = None if self.out is None else Path(self.out)
+        self.out = None if self.out is None else expanded(self.out)
         if self.epochs is not None and self.steps is not None:
             raise InputError("Give either --epochs or --steps, not both.")
         if self.preset not in ("default", "paper"):

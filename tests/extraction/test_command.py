@@ -2,9 +2,11 @@ import errno
 import io
 import json
 import queue
+import shutil
 
 import pytest
 
+import hfre
 from hfre import Record
 from hfre.cli.extract import _as_they_come
 from hfre.data import read_records, write_records
@@ -36,6 +38,22 @@ def test_any_letters_are_printed_under_a_locale_that_lacks_them(extract, tmp_pat
     monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert extract("--pretty", text=tmp_path / "北京.txt")[0] == 0
     assert "北京.txt" in stream.buffer.getvalue().decode()
+
+
+def test_a_tilde_is_the_home_folder_in_what_is_read_and_written(run, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    write_records(corpus(), "~/train.jsonl")
+    (tmp_path / "run.toml").write_text('train = ["~/train.jsonl"]\nencoder = "~/encoder"\nout = "~/model"\nsteps = 1')
+    assert run("train", "bags", "--config=~/run.toml")[0] == 0
+    hfre.Extractor.from_pretrained("~/model").save_pretrained("~/saved")
+    command = "extract", "~/train.jsonl", "--model=~/saved", "--out=~/found.jsonl"
+    assert run(*command)[0] == 0 and "already exists" in run(*command)[2]
+    assert (tmp_path / "found.jsonl").exists() and not any((tmp_path / "elsewhere").iterdir())
+    config = (tmp_path / "saved/config.json").read_text()
+    assert str(tmp_path) not in config and "~/" not in config
 
 
 def test_the_examples_the_names_and_an_earlier_output_are_no_documents_of_their_folder(extract, tmp_path):

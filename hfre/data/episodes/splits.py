@@ -1,9 +1,9 @@
 """Which relations are for training, development and testing."""
 
 import json
-from pathlib import Path
 
 from hfre.errors import InputError
+from hfre.files import expanded
 
 PARTS = ("train", "dev", "test")
 
@@ -11,10 +11,10 @@ PARTS = ("train", "dev", "test")
 def read_splits(spec: str) -> dict[str, list[str]]:
     """`FILE:NAME` names one split in a JSON file of the form {NAME: {"train": [...], "dev": [...], "test": [...]}}."""
     path, _, name = str(spec).rpartition(":")
-    if not Path(path).is_file():
+    if not expanded(path).is_file():
         raise InputError(f"--splits takes FILE:NAME, such as splits.json:relate, and {spec!r} names no file.")
     try:
-        splits = json.loads(Path(path).read_bytes())
+        splits = json.loads(expanded(path).read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}.") from error
     names = list(splits) if isinstance(splits, dict) else []

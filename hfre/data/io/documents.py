@@ -29,6 +29,7 @@ from hfre.data.io.tally import Tally
 from hfre.data.io.text import bounded_lines, json_line, open_text, read_start, read_text
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
+from hfre.files import expanded
 from hfre.records import Record
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def read_documents(
         in_passages: Yield a long plain text file as several records, so that it is never in memory whole.
         apart: What else the job reads or writes, such as its examples. A folder's documents leave out those files.
     """
-    left_out = [*_OUTPUT_STREAMS, *(Path(item).expanduser() for item in apart if is_path(item))]
+    left_out = [*_OUTPUT_STREAMS, *(expanded(item) for item in apart if is_path(item))]
     format = format if format == "text" else checked_format(format)
     for part in parts_of(inputs):
         if not is_path(part):

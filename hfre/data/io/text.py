@@ -18,7 +18,7 @@ import jiter
 
 from hfre.data.io.tally import BadRow, Rows
 from hfre.errors import InputError
-from hfre.files import PathLike
+from hfre.files import PathLike, expanded
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,7 @@ def foreign_file(path: Path, kind: str) -> Iterator[None]:
 
 
 def existing_file(path: PathLike, or_folder: bool = False) -> Path:
-    path = Path(path).expanduser()
+    path = expanded(path)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises at a long text given in place of a path)
         raise InputError(f"{str(path)[:300]} does not exist. Check the path.")
     if path.is_dir() and not or_folder:

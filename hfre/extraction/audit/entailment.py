@@ -50,7 +50,7 @@ def pooled(right: np.ndarray, stated: np.ndarray) -> np.ndarray:
 
 class Entailment:
     def __init__(self, name: str, device: torch.device, precision: Precision = "auto") -> None:
-        with loading(name, "entailment model"):
+        with loading(name, "entailment model") as name:
             model = AutoModelForSequenceClassification.from_pretrained(
                 name, dtype=pick_dtype(precision, device), **NO_REMOTE_CODE
             )

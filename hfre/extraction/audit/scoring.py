@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from hfre.extraction.audit.entailment import Entailment, pooled
 from hfre.extraction.audit.result import Audit
 from hfre.extraction.audit.second_opinion import held_out_logits
 from hfre.extraction.audit.verdicts import Judge, verdicts
-from hfre.files import PathLike
+from hfre.files import PathLike, expanded
 from hfre.models import load_model
 from hfre.models.pairs import PairModel
 from hfre.nn.devices import Precision
@@ -68,7 +67,7 @@ def audit(
 
 
 def _check_outputs(paths: list[PathLike], overwrite: bool) -> None:
-    if len({Path(path).resolve() for path in paths}) < len(paths):
+    if len({expanded(path).resolve() for path in paths}) < len(paths):
         raise InputError("--out, --clean and --review hold different things. Give each a file of its own.")
     for path in paths:
         check_output(path, overwrite)

@@ -1,12 +1,12 @@
 """Training a `BagRelationModel` on distant labels."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from hfre.data import read_label_map
 from hfre.data.bags.splits import BagSplits
 from hfre.evaluation.bags import evaluate_bags
+from hfre.files import expanded
 from hfre.models.bag.model import BagRelationModel
 from hfre.training.bags.adversarial import AdversarialRecipe
 from hfre.training.bags.dcre import DcreRecipe
@@ -39,7 +39,7 @@ def train_bags(
 
 
 def _declared(relations: list[str]) -> list[str]:
-    if len(relations) == 1 and Path(relations[0]).is_file():
+    if len(relations) == 1 and expanded(relations[0]).is_file():
         numbers = read_label_map(relations[0])
         return sorted(numbers, key=numbers.__getitem__)
     return relations
