@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NoReturn
 from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from hfre.data.io.rows import is_table
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.models import HfreModel, load_model
@@ -53,8 +54,7 @@ class _ExtractorPipeline(Pipeline):
 
     def preprocess(self, inputs: Any) -> Any:
         """A table stays whole. A column, or a torch dataset that can only be indexed, becomes an iterator."""
-        is_table = hasattr(inputs, "column_names") or hasattr(inputs, "itertuples")
-        return iter(inputs) if hasattr(inputs, "__getitem__") and not is_table else inputs
+        return iter(inputs) if hasattr(inputs, "__getitem__") and not is_table(inputs) else inputs
 
     def save_pretrained(self, folder: PathLike, overwrite: bool = False) -> None:
         """Save the extractor. The inherited method would make the folder demand remote code."""

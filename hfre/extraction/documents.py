@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from hfre.data.io.documents import in_chunks, read_documents
+from hfre.data.io.rows import is_table
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
 from hfre.parallel import process_count, shared_map
@@ -63,10 +64,10 @@ def with_triples(document: Record, triples: list[Triple], top_k: int | None = No
 
 def as_documents(texts: Any) -> Iterator[Record]:
     """What `extract` takes, as records. A string is always a text, and never the name of a file."""
+    if isinstance(texts, os.PathLike) or is_table(texts):
+        return read_documents(texts)
     if isinstance(texts, str | Mapping | Record):
         texts = [texts]
-    if isinstance(texts, os.PathLike) or hasattr(texts, "features") or hasattr(texts, "itertuples"):
-        return read_documents(texts)
     if not isinstance(texts, Iterable) or isinstance(texts, bytes):
         raise InputError(f"Cannot extract from {type(texts).__name__}. Pass a string, a list of them or a Dataset.")
     return read_documents({"text": text} if isinstance(text, str) else text for text in texts)

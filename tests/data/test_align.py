@@ -1,6 +1,8 @@
 import json
 
+import pandas
 import pytest
+from datasets import Dataset
 
 import hfre
 from hfre import Record
@@ -33,6 +35,11 @@ def test_a_second_run_does_not_label_its_own_output(run, tmp_path):
     for _ in range(2):
         assert run("align", tmp_path, "--facts", facts, "--out", out, "--overwrite")[0] == 0
         assert facts_in(read_records(out)) == FACTS[:1]
+
+
+@pytest.mark.parametrize("column", [list, iter, pandas.Series, lambda texts: Dataset.from_dict({"t": texts})["t"]])
+def test_texts_may_come_as_a_column_in_which_some_are_one_word(column):
+    assert hfre.align(column(["Ida saw Lund.", "Thanks", "Ida left Lund."]), FACTS).num_rows == 2
 
 
 def test_aliases_share_a_bag():

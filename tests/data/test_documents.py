@@ -1,10 +1,11 @@
 import io
 import sys
 
+import pandas
 import pytest
 
 from hfre import InputError
-from hfre.data import read_documents
+from hfre.data import read_documents, record_line
 from tests.data import samples
 from tests.data.samples import SAMPLE, save
 
@@ -47,6 +48,14 @@ def test_a_table_gives_a_record_per_row_with_its_other_columns(tmp_path):
         ("2", "Same", None, None),
         ("3", "", None, None),
     ]
+
+
+@pytest.mark.parametrize("header", ["id,text,note", "ID,Sentence,note"])
+def test_a_data_frame_gives_the_texts_of_its_file_and_no_nan(header, tmp_path):
+    path = save(tmp_path / "a.csv", f"{header}\n1,One,\n,Two,b\n3,,c\n")
+    records = list(read_documents(pandas.read_csv(path)))
+    assert [(r.id, r.text) for r in records] == [(r.id, r.text) for r in read_documents(path)]
+    assert "NaN" not in record_line(records[0])
 
 
 def test_labelled_formats_keep_their_mentions(tmp_path):

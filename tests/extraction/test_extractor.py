@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 import torch
+from datasets import Dataset, DatasetDict
 
 import hfre
 from hfre import Mention, Record
@@ -41,6 +42,14 @@ def test_a_text_passes_through_the_encoder_once_and_input_streams(make):
     assert sum(rows) == 2
     endless = itertools.repeat("Ines sued Brio" + " " * 5000)
     assert facts(next(extractor.stream(endless))) == {("Ines", "sued", "Brio")}
+
+
+def test_a_datasets_column_is_a_list_of_texts_and_its_splits_are_refused_by_name(make):
+    extractor, texts = make(), ["Ines sued Brio.", "Noor left Vela."]
+    dataset = Dataset.from_dict({"body": texts})
+    assert extractor.extract(dataset["body"]) == extractor.extract(texts)
+    with pytest.raises(hfre.InputError, match="has the splits train"):
+        extractor.extract(DatasetDict(train=dataset))
 
 
 def test_one_example_is_enough_and_a_large_relation_is_not_favoured(make):

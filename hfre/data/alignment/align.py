@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from hfre.data.alignment.coverage import Coverage
 from hfre.data.alignment.labelling import Labeller, as_record
 from hfre.data.io.documents import in_chunks, read_documents
 from hfre.data.io.reading import Source
+from hfre.data.io.rows import is_table
 from hfre.data.io.table_writing import check_table_path, write_table
 from hfre.errors import InputError
 from hfre.files import PathLike
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 
 DEFAULT_NEGATIVES = 10.0
+_PATH_LIKE = re.compile(r"[!-~]+|[^\n]*(/|\w\.[a-z]{2,7})")
 _BATCH_CHARACTERS = 2**16
 _BATCHES_WORTH_A_POOL = 16
 _MAX_WORKERS = 8  # about as many as the reading process can feed
@@ -35,22 +37,24 @@ def align(documents: Source, facts: Source, **options: Any) -> "datasets.Dataset
     """Label text from a table of facts, giving one record for each sentence that holds a labelled pair.
 
     Args:
-        documents: Files, folders, a Dataset, records, or a list of texts.
+        documents: Files, folders, a Dataset, records, or texts, such as a list or a column of them.
         facts: A table with the columns head, relation and tail, or a list of such tuples.
         **options: Those of `aligned_records`, such as `aliases` and `negatives`.
     """
     from hfre.data.io.arrow import as_dataset
 
-    if isinstance(documents, list | tuple):
-        documents = [Record(item) if _is_prose(item) else item for item in documents]
+    if isinstance(documents, Iterable) and not (isinstance(documents, str | Mapping) or is_table(documents)):
+        documents = _with_texts_as_records(documents)
     return as_dataset(aligned_records(documents, facts, **options))
 
 
-def _is_prose(item: object) -> bool:
-    """Whether a string is a text, being neither a path that exists nor shaped like one."""
-    if not isinstance(item, str) or os.path.exists(item):  # noqa: PTH110 (Path.exists raises at a long text)
-        return False
-    return not item or not re.fullmatch(r"[!-~]+|[^\n]*(/|\w\.[a-z]{2,7})", item)
+def _with_texts_as_records(items: Iterable[Any]) -> Iterator[Any]:
+    """A string is a text unless it is a path that exists or, before the first text, is shaped like a path."""
+    has_texts = False
+    for item in items:
+        is_text = isinstance(item, str) and not os.path.exists(item)  # noqa: PTH110 (Path.exists raises at a long text)
+        has_texts = has_texts or (is_text and not _PATH_LIKE.fullmatch(item))
+        yield Record(item) if is_text and has_texts else item
 
 
 def aligned_records(

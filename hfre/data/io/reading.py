@@ -14,7 +14,7 @@ from typing import Any
 from hfre.data.formats import FORMATS, KEYED_FORMATS, TEXT_FORMATS, deepke, records, table
 from hfre.data.io.downloads import download, is_named
 from hfre.data.io.labels import read_label_map, with_label_map
-from hfre.data.io.rows import file_rows, has_rows, memory_rows
+from hfre.data.io.rows import file_rows, has_rows, is_table, memory_rows
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, read_start
@@ -61,7 +61,7 @@ def is_path(source: object) -> bool:
 
 def parts_of(source: Source) -> Iterator[Any]:
     """Split a source into paths and collections of rows."""
-    if is_path(source) or isinstance(source, Mapping) or hasattr(source, "features") or hasattr(source, "itertuples"):
+    if is_path(source) or isinstance(source, Mapping) or is_table(source):
         yield source
     elif isinstance(source, Record):
         yield [source]
@@ -70,7 +70,7 @@ def parts_of(source: Source) -> Iterator[Any]:
     else:
         items = iter(source)
         for first in items:
-            if is_path(first) or isinstance(first, list) or hasattr(first, "features"):
+            if is_path(first) or isinstance(first, list) or is_table(first):
                 yield from parts_of(first)
             else:
                 yield chain([first], items)
@@ -153,7 +153,7 @@ def parse_rows(rows: Rows, tally: Tally, format: str | None, merge: bool = True)
         seen.append((position, row))
         if format := format or _format_of(row):
             break
-    format = format or "records"
+    format = format or ("records" if merge else "table")  # a table's text column may have another name
     found = tally.parse(chain(seen, rows), _parser(format), format)
     if merge and format == "table" and seen and isinstance(first := seen[-1][1], Mapping) and table.is_labelled(first):
         found = table.merge(found, by_id="complete" in first)

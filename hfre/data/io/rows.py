@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hfre.data.formats import fewrel
-from hfre.data.io.tables import is_workbook
+from hfre.data.formats import fewrel, table
+from hfre.data.io.tables import is_workbook, name_columns
 from hfre.data.io.tally import Rows
 from hfre.data.io.text import first_bytes, foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
 from hfre.errors import InputError
@@ -75,14 +75,26 @@ def _arrow_rows(batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
             yield row
 
 
+def is_table(source: object) -> bool:
+    """Whether this is a Dataset or a data frame, and not a mere column of one."""
+    return hasattr(source, "with_format") or hasattr(source, "itertuples")
+
+
 def memory_rows(source: Any) -> Rows:
     """The rows of a Dataset, a data frame, a mapping in FewRel's layout, one row, or any iterable of rows."""
     if isinstance(source, Mapping):
-        if any(hasattr(part, "features") for part in source.values()):
+        if any(map(is_table, source.values())):
             raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
         return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
     if hasattr(source, "with_format") and source.features:
         source = _arrow_rows(source.with_format("arrow").iter(_BATCH))
     elif hasattr(source, "itertuples"):
-        source = source.to_dict("records")
+        source = _frame_rows(source)
     return enumerate(source, 1)
+
+
+def _frame_rows(frame: Any) -> list[dict[str, Any]]:
+    """Without the NaN that stands in an empty cell, which is neither a text nor JSON."""
+    blank = {column: "" for column in frame if name_columns([str(column)], table.TEXT_COLUMNS) == ["text"]}
+    frame = frame.astype(object).fillna(blank)
+    return frame.where(frame.notna(), None).to_dict("records")
