@@ -12,7 +12,7 @@ from transformers import Trainer, TrainingArguments, set_seed
 
 import hfre
 from hfre.data.bags.splits import BagSplits
-from hfre.files import refuse_existing
+from hfre.files import require_writable
 from hfre.models import BagRelationModel
 
 parser = argparse.ArgumentParser(description="Train a bag model with transformers.Trainer.")
@@ -22,7 +22,7 @@ parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2
 parser.add_argument("--epochs", type=float, default=3)
 parser.add_argument("--learning-rate", type=float, default=1e-4)
 options = parser.parse_args()
-refuse_existing(options.out, overwrite=False)
+require_writable(options.out, overwrite=False)
 
 set_seed(0)
 splits = BagSplits.read(options.train)  # a tenth of the pairs become `splits.dev`

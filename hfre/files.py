@@ -17,9 +17,17 @@ def expanded(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises at a name such as ~draft.txt)
 
 
-def refuse_existing(path: PathLike, overwrite: bool) -> None:
-    """Raise if `path` holds something, unless the user asked to replace it."""
+def require_writable(path: PathLike, overwrite: bool, is_folder: bool = False) -> None:
+    """Raise if `path` cannot be written, or holds something that the user did not ask to replace."""
     path = expanded(path)
+    if path.is_file() and is_folder:
+        raise InputError(f"{path} is a file. Name a folder to write.")
+    if path.is_dir() and not is_folder:
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    inside = path if is_folder else path.parent
+    nearest = next((folder for folder in (inside, *inside.parents) if folder.exists()), inside)
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write in. Choose another path.")
     taken = any(path.iterdir()) if path.is_dir() else path.is_file()
     if taken and not overwrite:
         raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
@@ -37,9 +45,7 @@ def _scratch(folder: Path) -> Iterator[Path]:
 def whole_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a path to write to. It becomes `path` only if the block ends without an error."""
     path = expanded(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file to write.")
-    refuse_existing(path, overwrite)
+    require_writable(path, overwrite)
     with _scratch(path.parent) as scratch:
         yield scratch / path.name
         (scratch / path.name).replace(path)
@@ -53,9 +59,7 @@ def whole_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     for a checkpoint before it is one.
     """
     path = expanded(path)
-    if path.is_file():
-        raise InputError(f"{path} is a file. Name a folder to write.")
-    refuse_existing(path, overwrite)
+    require_writable(path, overwrite, is_folder=True)
     with _scratch(path) as scratch:
         yield scratch
         for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == "config.json"):

@@ -95,7 +95,7 @@ def extract(
 
     if out is not None:
         learnt_from = extractor.model.config.training, examples and _read(examples)
-        settings = model, learnt_from, entities, ner, symmetric, threshold, top_k, precision
+        settings = model, learnt_from, entities and _read(entities), ner, symmetric, threshold, top_k, precision
         Journal(out, settings, resume, overwrite).run(documents, found)
     elif not is_main_process():
         for _ in found(documents):
@@ -106,8 +106,8 @@ def extract(
         write_records(found(documents))
 
 
-def _read(examples: str) -> bytes:
-    return path.read_bytes() if (path := expanded(examples)).is_file() else examples.encode()
+def _read(source: str) -> bytes:
+    return path.read_bytes() if (path := expanded(source)).is_file() else source.encode()
 
 
 def _counted(records: Iterable[Record]) -> Iterator[Record]:

@@ -11,7 +11,7 @@ from hfre.data.bags.ragged import groups, ranges
 from hfre.data.bags.splits import read_bags
 from hfre.data.bags.table import Bags, Instance
 from hfre.errors import InputError
-from hfre.files import PathLike, refuse_existing
+from hfre.files import PathLike, require_writable
 from hfre.metrics.held_out import Ranking, at_threshold, held_out
 from hfre.models import load_model
 from hfre.models.pairs import PairModel
@@ -82,7 +82,7 @@ def evaluate_bags(
         Other checkpoints, or models by name, to score on the same data and draw on the same chart.
     """
     if plot is not None:
-        refuse_existing(plot, overwrite)
+        require_writable(plot, overwrite)
     bags = read_bags(data, format).with_relations(model.relations)
     threshold = model.config.threshold if threshold is None else threshold
     scores, gold = _ranked(model, bags, precision)

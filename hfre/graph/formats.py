@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from hfre.data import write_table
 from hfre.errors import InputError
-from hfre.files import PathLike, refuse_existing, whole_file, whole_folder
+from hfre.files import PathLike, require_writable, whole_file, whole_folder
 from hfre.graph.facts import Entity, Fact, entities_of
 from hfre.graph.page import render_page
 
@@ -32,7 +32,7 @@ def writer_for(path: PathLike, overwrite: bool) -> Writer:
     """Call it before long work too: it refuses an unknown suffix and a path that is taken."""
     if (suffix := Path(path).suffix.lower()) not in _WRITERS:
         raise InputError(f"{path}: the suffix picks the graph's format. Use one of {', '.join(_WRITERS)}.")
-    refuse_existing(path, overwrite)
+    require_writable(path, overwrite, is_folder=suffix == ".neo4j")
     return _WRITERS[suffix]
 
 

@@ -11,10 +11,11 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
 
 from hfre.errors import InputError
-from hfre.files import refuse_existing
+from hfre.files import require_writable
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
 from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
@@ -36,7 +37,12 @@ def begin(settings: Settings) -> None:
             raise InputError(f"The run in {settings.out} has finished. To train again, use --overwrite for --resume.")
         if stopped and not (settings.resume or settings.overwrite):
             raise InputError(f"{settings.out} holds a stopped run. Go on with --resume, or pass --overwrite.")
-        refuse_existing(settings.out, settings.overwrite or settings.resume)
+        require_writable(settings.out, settings.overwrite or settings.resume, is_folder=True)
+    if settings.tracker not in (None, "all"):  # Accelerate would pass over a missing one in silence
+        installed = list(map(str, get_available_trackers()))
+        if settings.tracker not in installed:
+            here = ", ".join(installed) or "none"
+            raise InputError(f"The tracker {settings.tracker!r} is not installed. Accelerate finds: {here}.")
     set_seed(settings.seed)
 
 

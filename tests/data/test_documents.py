@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 
 import pandas
@@ -28,6 +29,14 @@ def test_a_folder_gives_a_record_per_file_in_order(tmp_path, caplog):
     assert texts(tmp_path) == ["text\r\n{kept}", "", "C"]
     assert next(read_documents(tmp_path)).source == str(tmp_path / "a.txt")
     assert "d.png" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_in_another_encoding_can_be_written_and_a_linked_folder_is_reported(tmp_path, caplog):
+    save(tmp_path / os.fsdecode(b"caf\xe9.txt"), "A")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (record,) = read_documents(tmp_path)
+    assert rb"caf\\xe9.txt" in record_line(record).encode() and "such as loop" in caplog.text
 
 
 def test_the_file_that_output_is_sent_to_is_never_read(tmp_path, monkeypatch):

@@ -159,6 +159,9 @@ def test_splits_keep_other_relations_out_and_test_pairs_are_removed(tiny_encoder
         ({"without": ["crf"]}, "--method mpe"),
         ({"shots": 0}, "above 0"),
         ({"device": "cuda:99"}, "not available here"),
+        ({"tracker": "tensorbord"}, "not installed. Accelerate finds: .*tensorboard"),
+        ({"out": __file__, "overwrite": True}, "is a file"),
+        ({"out": f"{__file__}/model"}, "not a folder that you may write in"),
     ],
 )
 def test_a_bad_option_is_named(train, options, message):

@@ -66,7 +66,9 @@ def read_documents(
                 if path.is_file() and _is_among(path, _OUTPUT_STREAMS):  # it would grow as fast as it is read
                     raise InputError(f"{part} is an input, and the output is sent there too. Send it elsewhere.")
                 for file in _files_in(path, left_out) if path.is_dir() else [path]:
-                    yield from _read_file(file, str(file if path.is_dir() else part), format, in_passages)
+                    # A name in another system's encoding could not be written as a record's id.
+                    name = os.fsencode(file if path.is_dir() else part).decode(errors="backslashreplace")
+                    yield from _read_file(file, name, format, in_passages)
 
 
 def in_chunks(records: Iterable[Record], characters: int) -> Iterator[list[Record]]:
@@ -101,8 +103,9 @@ def _files_in(folder: Path, left_out: list[Any]) -> list[Path]:
     files, others = list[Path](), list[Path]()
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        if path.is_file() and not hidden and path.suffix != ".ann":
-            (files if not _is_among(path, left_out) and _is_document(path) else others).append(path)
+        if (path.is_file() or path.is_symlink()) and not hidden and path.suffix != ".ann":
+            is_read = path.is_file() and not _is_among(path, left_out) and _is_document(path)
+            (files if is_read else others).append(path)
     if not files:
         raise InputError(f"{folder} holds no documents. Add text, Markdown, HTML, PDF or DOCX files.")
     if others:

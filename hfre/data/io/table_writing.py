@@ -9,7 +9,7 @@ from typing import Any
 
 from hfre.data.io.tables import FORMULA, MAX_SHEET_ROWS, TABLE_SUFFIXES
 from hfre.errors import InputError
-from hfre.files import PathLike, refuse_existing, whole_file
+from hfre.files import PathLike, require_writable, whole_file
 
 MAX_CELL = 32_767
 """Characters in a spreadsheet's cell."""
@@ -19,7 +19,7 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})
 def check_table_path(path: PathLike, overwrite: bool) -> None:
     if Path(path).suffix.lower() not in TABLE_SUFFIXES:
         raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(TABLE_SUFFIXES)}.")
-    refuse_existing(path, overwrite)
+    require_writable(path, overwrite)
 
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Any]], overwrite: bool = False) -> None:

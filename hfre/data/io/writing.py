@@ -13,7 +13,7 @@ from hfre.data.io.table_writing import MAX_CELL, write_table
 from hfre.data.io.tables import TABLE_SUFFIXES
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
-from hfre.files import PathLike, refuse_existing, whole_file
+from hfre.files import PathLike, require_writable, whole_file
 from hfre.records import Record, Triple
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def check_output(out: PathLike | None, overwrite: bool = False) -> None:
     if out is not None and str(out) != "-":
         if Path(out).suffix.lower() not in SUFFIXES:
             raise InputError(f"{out}: the suffix picks the format. End the name with {', '.join(SUFFIXES)}.")
-        refuse_existing(out, overwrite)
+        require_writable(out, overwrite)
 
 
 def print_in_utf8() -> None:
