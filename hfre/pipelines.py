@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn
 from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from hfre.data.io.rows import is_table
+from hfre.data.io.rows import is_table, memory_rows
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.models import HfreModel, load_model
@@ -84,7 +84,7 @@ class RelationClassificationPipeline(_ExtractorPipeline):
     def _forward(self, pairs: Any, top_k: int | None = None) -> Iterator[Record]:
         if top_k is not None and top_k < 1:
             raise InputError(f"top_k is {top_k}. It must be at least 1.")
-        pairs = iter(pairs)
+        pairs = (pair for _, pair in memory_rows(pairs))
         while some := list(islice(pairs, _PAIRS_AT_ONCE)):
             for record in self.extractor.classify(some):
                 yield Record(record.text, record.triples and record.triples[:top_k])

@@ -70,7 +70,8 @@ def as_documents(texts: Any) -> Iterator[Record]:
         texts = [texts]
     if not isinstance(texts, Iterable) or isinstance(texts, bytes):
         raise InputError(f"Cannot extract from {type(texts).__name__}. Pass a string, a list of them or a Dataset.")
-    return read_documents({"text": text} if isinstance(text, str) else text for text in texts)
+    # `read_documents` would take a string for a path, in an inner list too.
+    return read_documents({"text": text} if isinstance(text, str | list) else text for text in texts)
 
 
 def find_in_documents(documents: Iterable[Record], find: Finder, top_k: int | None) -> Iterator[Record]:

@@ -1,6 +1,6 @@
 """What bag models and factor graphs share: they score the relations of a pair of entities that is given to them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 
 import hfre.data
 from hfre.data.bags.table import Instance
+from hfre.data.io.rows import memory_rows
+from hfre.data.spans.mentions import shown
 from hfre.errors import InputError
 from hfre.models.base import HfreModel
 from hfre.nn.devices import Precision
@@ -74,7 +76,7 @@ class PairModel(HfreModel):
 
 def read_instances(sentences: Iterable[Any]) -> list[Instance]:
     """Each sentence is an `Instance`, a record with one triple, or a dict with `text`, `head` and `tail`."""
-    sentences = list(sentences)
+    sentences = [sentence for _, sentence in memory_rows(sentences)]
     if all(isinstance(sentence, Instance) for sentence in sentences):
         return sentences
     instances = []
@@ -87,6 +89,8 @@ def read_instances(sentences: Iterable[Any]) -> list[Instance]:
 
 
 def _as_record(sentence: Any) -> Any:
+    if not isinstance(sentence, Mapping | Record):  # `read_records` would take a string for a path
+        raise InputError(f"{shown(sentence)} names no pair. Give a dict with `text`, `head` and `tail`.")
     if not isinstance(sentence, dict) or not {"head", "tail"} <= sentence.keys():
         return sentence
     triple = {"head": sentence["head"], "relation": NA, "tail": sentence["tail"]}

@@ -3,11 +3,13 @@ import sys
 from itertools import count, islice
 
 import datasets
+import pandas
 import pytest
 from transformers import pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
 import hfre
+from hfre.data import write_records
 from tests.tiny import FIRMS, PEOPLE, corpus
 
 RECORDS = corpus(1, seed=3)
@@ -37,7 +39,17 @@ def test_classification_is_the_extractors(checkpoints, name):
     expected = [[{"label": triple.relation, "score": triple.score} for triple in record.triples] for record in records]
     classify = pipeline("relation-classification", model=str(checkpoints[name]))
     assert classify(PAIRS) == list(classify(datasets.Dataset.from_list(PAIRS))) == expected
+    assert list(classify(pandas.DataFrame(PAIRS))) == expected
     assert [found["label"] for found in classify(PAIRS[0], top_k=2)] == [found["label"] for found in expected[0][:2]]
+
+
+@pytest.mark.parametrize("task", ["triple-extraction", "relation-classification"])
+def test_no_string_that_a_client_sends_is_opened_as_a_file(checkpoints, task, tmp_path):
+    write_records(RECORDS[:1], path := str(tmp_path / "private.jsonl"))
+    answer = pipeline(task, model=checkpoints["pcnn"], entities=PEOPLE + FIRMS)
+    for inputs in ([[path]], [[[path]]], *([path, [path]] if task == "relation-classification" else [])):
+        with pytest.raises(hfre.InputError, match=r"Give it as a string|names no pair"):
+            answer(inputs)
 
 
 def test_an_endless_generator_is_read_lazily(checkpoints):
