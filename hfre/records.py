@@ -1,6 +1,7 @@
 """The one record that every reader yields, `extract` writes and training reads."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,11 @@ NA = "NA"
 def normalise(name: str) -> str:
     """The form under which two spellings of a name count as one entity."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def as_names(names: Iterable[str]) -> list[str]:
+    """One string is one name, and not its letters."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _without_none(**fields: Any) -> dict[str, Any]:

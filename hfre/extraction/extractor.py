@@ -31,7 +31,7 @@ from hfre.models.fewshot.bundled import BUNDLED
 from hfre.models.fewshot.inference import Runner
 from hfre.models.pairs import read_instances
 from hfre.nn.devices import InferencePrecision, Precision
-from hfre.records import NA, Mention, Record, Records, Triple
+from hfre.records import NA, Mention, Record, Records, Triple, as_names
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Extractor:
         self.names = None if entities is None else NameMatcher(read_entities(entities))
         runner = Runner(self._running_model(), self.precision)
         if records is not None:
-            self._learn(runner, records, [symmetric] if isinstance(symmetric, str) else symmetric)
+            self._learn(runner, records, as_names(symmetric))
         elif saved := storage.load_examples(runner, self.names):
             self.finder, self.threshold = saved
         else:
@@ -127,7 +127,7 @@ class Extractor:
 
     def classify(self, pairs: Any) -> Records:
         """For each `{"text", "head", "tail"}`, a record with one triple for every relation, best first."""
-        instances = read_instances([pairs] if isinstance(pairs, dict | Record) else pairs)
+        instances = read_instances([pairs] if isinstance(pairs, str | dict | Record) else pairs)
         if not instances:
             return Records()
         examples = [_as_example(instance) for instance in instances]
@@ -158,7 +158,7 @@ class Extractor:
     def add_examples(self, examples: Source, symmetric: Collection[str] = ()) -> None:
         """Add examples of new relations, or of those it has."""
         known = self._examples("add_examples")
-        self._learn(known.runner, known.records + _read_examples(examples), [*known.symmetric, *symmetric])
+        self._learn(known.runner, known.records + _read_examples(examples), [*known.symmetric, *as_names(symmetric)])
 
     def remove_relation(self, relation: str) -> None:
         known = self._examples("remove_relation")
@@ -198,7 +198,7 @@ class Extractor:
                 self.model.save_pretrained(scratch)
                 storage.save_examples(self.finder, self.threshold, scratch)
             else:
-                self.model.config.threshold = self.threshold
+                self.model.config.threshold = float(self.threshold)
                 self.model.save_pretrained(scratch)
             write_card(scratch, Path(folder))
 

@@ -18,6 +18,7 @@ from hfre.graph.page import render_page
 from hfre.hub.checkpoint import EXTRACTOR
 from hfre.models import HfreModel, load_model
 from hfre.models.pairs import PairModel
+from hfre.records import as_names
 
 if TYPE_CHECKING:
     import networkx
@@ -57,7 +58,7 @@ class Graph:
         """
         if min_score is not None and not 0 <= min_score <= 1:
             raise InputError(f"--min-score is {min_score}. Scores run from 0 to 1.")
-        symmetric = {symmetric} if isinstance(symmetric, str) else set(symmetric)
+        symmetric = set(as_names(symmetric))
         if model is not None:
             model, declared = _model_and_symmetric(model)
             symmetric.update(declared)

@@ -109,7 +109,7 @@ class SampleRank(Recipe):
         return 1.0 if self.settings.preset == "paper" else 1 - progress
 
     def batches(self, round_index: int) -> Batches:
-        rng = np.random.default_rng([self.settings.seed % 2**32, round_index])
+        rng = np.random.default_rng([self.settings.seed, round_index])
         shuffled = np.lexsort([rng.random(len(self.train.instances)), owners(self.train.sizes)])
         starts, sizes = starts_of(self.train.sizes), self.train.sizes.clip(max=self.settings.bag_size)
 

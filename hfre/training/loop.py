@@ -50,6 +50,7 @@ def batches_per_step(settings: Settings) -> int:
     return settings.accumulation * process_count()
 
 
+@torch.enable_grad()
 def train(
     recipe: Recipe,
     settings: Settings,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from hfre.errors import InputError
 from hfre.files import expanded
 from hfre.nn.devices import Precision, pick_device
@@ -54,6 +56,8 @@ class Settings:
             if process_count() > 1:
                 raise InputError("`accelerate launch` gives each process its device. Leave out --device.")
             pick_device(self.device)  # refuses one that is not here before the data is read
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"--seed is {self.seed}. It must be from 0 to {2**32 - 1}.")
         self.require_positive("epochs", "steps", "learning_rate", "accumulation")
 
     def require_positive(self, *names: str) -> None:
@@ -78,4 +82,5 @@ class Settings:
         for name in options.keys() - known:
             closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
             raise InputError(f"Unknown option {name!r}. Did you mean {closest!r}?")
-        return cls(**options)
+        plain: dict[str, Any] = {name: value.item() for name, value in options.items() if isinstance(value, np.generic)}
+        return cls(**options | plain)

@@ -24,6 +24,10 @@ def test_a_dataset_is_memory_mapped_and_loses_nothing():
     assert list(read_records(data.to_iterable_dataset())) == records
 
 
+def test_a_dataset_reads_back_from_pandas():
+    assert facts_in(read_records(hfre.load_dataset(RECORDS).to_pandas())) == facts_in(RECORDS)
+
+
 def test_other_people_s_datasets():
     data = datasets.Dataset.from_list([{"sentence": "Bo met Ida.", "head": "Bo", "label": "met", "tail": "Ida"}])
     for source in (data, data.class_encode_column("label"), data.to_pandas()):

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModel
@@ -122,6 +123,13 @@ def test_several_processes_take_no_named_device(train, monkeypatch):
         train(device="cpu")
 
 
+@pytest.mark.usefixtures("deterministic")
+def test_numpy_options_and_a_caller_without_gradients_train_the_same_weights(train):
+    with torch.no_grad():
+        model = train(seed=np.int64(3))
+    same_weights(model, train(seed=3))
+
+
 def test_frozen_layers_stay_as_they_were(train, tiny_encoder):
     start = hfre.models.FewShotTripleModel.from_encoder(tiny_encoder).backbone
     same_weights(train(frozen_layers=1, encoder_dropout=0).backbone, start)
@@ -158,6 +166,7 @@ def test_splits_keep_other_relations_out_and_test_pairs_are_removed(tiny_encoder
         ({"step": 3}, "Did you mean 'steps'"),
         ({"without": ["crf"]}, "--method mpe"),
         ({"shots": 0}, "above 0"),
+        ({"seed": -1}, "must be from 0"),
         ({"device": "cuda:99"}, "not available here"),
         ({"tracker": "tensorbord"}, "not installed. Accelerate finds: .*tensorboard"),
         ({"out": __file__, "overwrite": True}, "is a file"),

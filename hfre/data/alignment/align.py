@@ -20,7 +20,7 @@ from hfre.data.io.table_writing import check_table_path, write_table
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.parallel import progress_bar
-from hfre.records import Record
+from hfre.records import Record, as_names
 
 if TYPE_CHECKING:
     import datasets
@@ -88,7 +88,7 @@ def aligned_records(
         raise InputError("negatives must be 0 or more, and workers 1 or more.")
     if unmatched is not None:
         check_table_path(unmatched, overwrite)
-    labeller, coverage = Labeller(facts, aliases, seed, symmetric), Coverage()
+    labeller, coverage = Labeller(facts, aliases, seed, as_names(symmetric)), Coverage()
     texts = read_documents(documents, format=format, in_passages=True, apart=(facts, aliases, *apart))
     batches = in_chunks(texts, _BATCH_CHARACTERS)
     with tempfile.TemporaryFile() as spool:

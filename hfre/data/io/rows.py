@@ -7,6 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hfre.data.formats import fewrel, table
 from hfre.data.io.tables import is_workbook, name_columns
 from hfre.data.io.tally import Rows
@@ -94,7 +96,8 @@ def memory_rows(source: Any) -> Rows:
 
 
 def _frame_rows(frame: Any) -> list[dict[str, Any]]:
-    """Without the NaN that stands in an empty cell, which is neither a text nor JSON."""
+    """With lists for arrays, and without the NaN of an empty cell, which is neither a text nor JSON."""
     blank = {column: "" for column in frame if name_columns([str(column)], table.TEXT_COLUMNS) == ["text"]}
     frame = frame.astype(object).fillna(blank)
-    return frame.where(frame.notna(), None).to_dict("records")
+    rows = frame.where(frame.notna(), None).to_dict("records")
+    return [{key: cell.tolist() if isinstance(cell, np.ndarray) else cell for key, cell in row.items()} for row in rows]

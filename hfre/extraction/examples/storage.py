@@ -21,7 +21,7 @@ def save_examples(finder: ExampleFinder, threshold: float, folder: Path) -> None
     examples = finder.examples
     write_records(examples.records, folder / EXAMPLES)
     save_file({"examples": examples.vectors.cpu(), "negatives": finder.negatives.cpu().clone()}, folder / VECTORS)
-    settings = {"threshold": threshold, "symmetric": examples.symmetric, "digest": _digest(folder / EXAMPLES)}
+    settings = {"threshold": float(threshold), "symmetric": examples.symmetric, "digest": _digest(folder / EXAMPLES)}
     (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n")
 
 
