@@ -1,4 +1,7 @@
 import json
+import signal
+import subprocess
+import sys
 
 import pandas
 import pytest
@@ -40,6 +43,20 @@ def test_a_second_run_does_not_label_its_own_output(run, tmp_path):
 @pytest.mark.parametrize("column", [list, iter, pandas.Series, lambda texts: Dataset.from_dict({"t": texts})["t"]])
 def test_texts_may_come_as_a_column_in_which_some_are_one_word(column):
     assert hfre.align(column(["Ida saw Lund.", "Thanks", "Ida left Lund."]), FACTS).num_rows == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_the_workers_end_when_their_parent_is_killed():
+    script = """
+import os, signal, hfre
+def texts():
+    yield from ["Ida saw Lund. " * 5000] * 3
+    os.kill(os.getpid(), signal.SIGKILL)
+hfre.align(texts(), [("Ida", "saw", "Lund")], workers=2)
+"""
+    # The pipe closes only when the last process that holds it has ended.
+    done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, timeout=120)
+    assert done.returncode == -signal.SIGKILL
 
 
 def test_aliases_share_a_bag():

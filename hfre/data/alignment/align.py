@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -116,6 +117,15 @@ _labeller: Labeller  # a worker's own
 def _start_worker(labeller: Labeller) -> None:
     global _labeller
     _labeller = labeller
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """If the parent is killed, its workers would wait for work for ever, each holding the tables."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
 
 
 def _label_in_worker(documents: list[Record]) -> tuple[bytes, Coverage]:
