@@ -87,6 +87,27 @@ def test_docx(tmp_path):
     assert texts(tmp_path) == ["Orla buys Tarn.\n\nIn a table."]
 
 
+def test_a_tag_inside_a_sentence_neither_cuts_it_nor_hides_the_rest(tmp_path):
+    page = "<p><ix:nonNumeric>Orla</ix:nonNumeric> is in <label>Lund</label>.</p>"
+    assert texts(save(tmp_path / "a.html", page)) == ["Orla is in Lund."]
+    prose = "Use a <script> tag<!-- no -->.\n\n<b>Orla</b> buys<br>Tarn."
+    assert texts(save(tmp_path / "a.md", prose)) == ["Use a <script> tag.\n\nOrla buys\nTarn."]
+
+
+def test_a_docx_gives_all_its_visible_text_once(tmp_path):
+    docx = pytest.importorskip("docx")
+    document, space = docx.Document(), docx.oxml.ns.nsdecls("w")
+    paragraph = document.add_paragraph("Orla buys ")
+    for tag, word in [("moveFrom", "Vela"), ("ins", "Tarn"), ("smartTag", " Works.")]:
+        paragraph._p.append(docx.oxml.parse_xml(f"<w:{tag} {space}><w:r><w:t>{word}</w:t></w:r></w:{tag}>"))
+    control = f"<w:sdt {space}><w:sdtContent><w:p><w:r><w:t>A form.</w:t></w:r></w:p></w:sdtContent></w:sdt>"
+    paragraph._p.addnext(docx.oxml.parse_xml(control))
+    table = document.add_table(2, 3)
+    table.cell(0, 0).merge(table.cell(1, 1)).text, table.cell(0, 2).text = "Merged", "cell"
+    document.save(tmp_path / "a.docx")
+    assert texts(tmp_path) == ["Orla buys Tarn Works.\n\nA form.\n\nMerged cell"]
+
+
 def test_pdf(tmp_path):
     pytest.importorskip("pypdf")
     figure = pytest.importorskip("matplotlib.figure").Figure()

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from html import escape
 from html.parser import HTMLParser
 from importlib import import_module
 from pathlib import Path
@@ -15,10 +16,16 @@ log = logging.getLogger(__name__)
 
 _HIDDEN = frozenset({"script", "style", "template", "noscript", "svg"})
 _INLINE = frozenset({
-    "a", "abbr", "b", "bdi", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins", "kbd", "mark", "q",
-    "s", "small", "span", "strong", "sub", "time", "u", "var", "wbr",
+    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img",
+    "ins", "kbd", "label", "mark", "nobr", "q", "s", "samp", "small", "span", "strike", "strong", "sub", "time", "tt",
+    "u", "var", "wbr",
 })  # fmt: skip
 _GAPS = {"br": "\n", "td": " ", "th": " ", "sup": " "}
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+
+def _is_inline(tag: str) -> bool:
+    return tag in _INLINE or ":" in tag  # as in the filings that mark names with `ix:nonNumeric`
 
 
 class _PageText(HTMLParser):
@@ -30,13 +37,13 @@ class _PageText(HTMLParser):
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         if tag in _HIDDEN:
             self._hidden_by = self._hidden_by or tag
-        elif tag not in _INLINE and not self._hidden_by:
+        elif not _is_inline(tag) and not self._hidden_by:
             self.pieces.append(_GAPS.get(tag, "\n\n"))
 
     def handle_endtag(self, tag: str) -> None:
         if tag == self._hidden_by:
             self._hidden_by = None
-        elif tag not in _INLINE and tag not in _GAPS and not self._hidden_by:
+        elif not _is_inline(tag) and tag not in _GAPS and not self._hidden_by:
             self.pieces.append("\n\n")
 
     def handle_data(self, data: str) -> None:
@@ -48,7 +55,11 @@ def _page_text(markup: str, path: Path) -> str:
     page = _PageText()
     with foreign_file(path, "HTML"):
         page.feed(markup + "<p>")  # flushes the last text; `close` takes quadratic time on unclosed tags
-    blocks = (re.sub(" +", " ", block).strip() for block in "".join(page.pieces).split("\n\n"))
+    return _tidy("".join(page.pieces))
+
+
+def _tidy(text: str) -> str:
+    blocks = (re.sub(" +", " ", block).strip() for block in text.split("\n\n"))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -59,7 +70,15 @@ def _html(path: Path) -> str:
 def _markdown(path: Path) -> str:
     from markdown_it import MarkdownIt
 
-    return _page_text(MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").render(read_text(path)), path)
+    markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    markdown.add_render_rule("html_inline", lambda _, tokens, at, *rest: _tag_in_prose(tokens[at].content))
+    return _page_text(markdown.render(read_text(path)), path)
+
+
+def _tag_in_prose(markup: str) -> str:
+    """A tag that does not style words is being talked about. Taken for markup, `<script>` would hide all after it."""
+    tag = re.match(r"</?([\w-]+)", markup)
+    return markup if tag is None or tag[1].lower() in _INLINE | _GAPS.keys() else escape(markup)
 
 
 def _extra(module: str, path: Path) -> Any:
@@ -78,18 +97,21 @@ def _pdf(path: Path) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _paragraphs(container: Any) -> Iterator[str]:
-    for block in container.iter_inner_content():
-        if hasattr(block, "rows"):
-            yield from (" ".join(text for cell in row.cells for text in _paragraphs(cell)) for row in block.rows)
-        else:
-            yield block.text
+def _word_text(element: Any) -> str:
+    """Read from the XML, since python-docx's own text lacks tracked insertions and repeats merged cells."""
+    tag = element.tag.removeprefix(_WORD)
+    if tag == "r":
+        return element.text
+    inner = "" if tag in ("del", "moveFrom") else "".join(map(_word_text, element.iterchildren("{*}*")))
+    if tag == "tc":  # a row stays one block, so that its cells share a sentence
+        return " ".join(inner.split()) + " "
+    return f"{inner}\n\n" if tag in ("p", "tr") else inner
 
 
 def _docx(path: Path) -> str:
     docx = _extra("docx", path)
     with foreign_file(path, "a DOCX document"):
-        return "\n\n".join(filter(str.strip, _paragraphs(docx.Document(str(path)))))
+        return _tidy(_word_text(docx.Document(str(path)).element.body))
 
 
 _BY_SUFFIX = {
