@@ -22,7 +22,7 @@ parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2
 parser.add_argument("--epochs", type=float, default=3)
 parser.add_argument("--learning-rate", type=float, default=1e-4)
 options = parser.parse_args()
-require_writable(options.out, overwrite=False)
+require_writable(options.out, overwrite=False, is_folder=True)
 
 set_seed(0)
 splits = BagSplits.read(options.train)  # a tenth of the pairs become `splits.dev`
