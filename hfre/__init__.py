@@ -13,7 +13,7 @@ _HOMES = {
     "Graph": "hfre.graph",
     "align": "hfre.data",
     "audit": "hfre.extraction.audit",
-    "evaluate": "hfre.evaluation.dispatch",
+    "evaluate": "hfre.extraction.evaluate",
     "export_onnx": "hfre.extraction.onnx",
     "load_dataset": "hfre.data",
     "train_bags": "hfre.training.bags.train",

@@ -3,10 +3,8 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from hfre.cli.report import print_scores
-from hfre.data import read_records
 from hfre.errors import InputError
-from hfre.evaluation import dispatch
-from hfre.extraction.extractor import Extractor
+from hfre.extraction import evaluate as evaluating
 from hfre.nn.devices import Precision
 
 _FEW_SHOT = Parameter(group=Group("Few-shot models"))
@@ -57,7 +55,7 @@ def evaluate(
     unrelated
         The share of queries from relations outside the episode. With some, the threshold applies.
     examples
-        Draw no episodes, but score what `extract` finds with these examples.
+        Draw no episodes, but score what `extract` finds with these examples. A saved extractor brings its own.
     per_relation
         Add a row of scores for each relation.
     one_two_all
@@ -82,15 +80,8 @@ def evaluate(
         Print one JSON object.
     """
     options = {name: value for name, value in locals().items() if value is not None and value is not False}
-    for name in ("model", "data", "examples", "json"):
+    for name in ("model", "data", "json"):
         options.pop(name, None)
     if not data:
         raise InputError("Name the labelled data: hfre evaluate MODEL DATA.")
-    if examples is None:
-        scores = dispatch.evaluate(model, list(data), **options)
-    elif unused := options.keys() - {"threshold", "format", "device", "precision"}:
-        raise InputError(f"--{min(unused).replace('_', '-')} does not apply with --examples. Leave one out.")
-    else:
-        extractor = Extractor.from_examples(examples, model, device=device, precision=precision)
-        scores = extractor.evaluate(read_records(data, format=format), threshold)
-    print_scores(scores, json)
+    print_scores(evaluating.evaluate(model, list(data), **options), json)

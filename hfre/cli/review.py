@@ -21,7 +21,7 @@ def review(
     symmetric
         The relations that hold both ways.
     wanted_precision
-        Also print the lowest threshold at which the examples reach this precision.
+        Also print a threshold at which the examples reach this precision with the most recall.
     """
     found = Extractor.from_examples(examples, model, symmetric=symmetric).review()
     scores = {"examples": found.examples, "precision": found.precision, "recall": found.recall, "f1": found.f1}

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from hfre.data.bags.table import Instance
 from hfre.data.episodes.pool import Example
 from hfre.data.io.facts import read_entities
 from hfre.data.spans.names import NameMatcher
-from hfre.errors import InputError
+from hfre.errors import InputError, require_score
 from hfre.extraction.documents import as_documents, find_in_documents, with_triples
 from hfre.extraction.examples import storage
 from hfre.extraction.examples.example_set import ExampleSet
@@ -81,6 +82,8 @@ class Extractor:
             self._learn(runner, records, as_names(symmetric))
         elif saved := storage.load_examples(runner, self.names):
             self.finder, self.threshold = saved
+            if symmetric:
+                self.add_examples([], symmetric)
         else:
             raise InputError(
                 "A few-shot model needs examples of your relations: add --examples FILE, "
@@ -118,8 +121,7 @@ class Extractor:
         """As `extract`, but reading and yielding a little at a time, so that memory does not grow with the input."""
         options: dict[str, Any] = {"wary": threshold is None} if isinstance(self.finder, PairFinder) else {}
         threshold = self.threshold if threshold is None else threshold
-        if not 0 <= threshold <= 1:
-            raise InputError(f"The threshold is {threshold}. Scores run from 0 to 1.")
+        require_score("The threshold", threshold)
         if top_k is not None and top_k < 1:
             raise InputError(f"--top-k is {top_k}. It must be at least 1.")
         find = partial(self.finder.find, threshold=threshold, top_k=top_k, **options)
@@ -145,11 +147,15 @@ class Extractor:
             for (record, t), row in zip(examples, scores, strict=True)
         )
 
-    def evaluate(self, data: Source, threshold: float | None = None) -> dict[str, float]:
+    def evaluate(self, data: Source, threshold: float | None = None, format: str | None = None) -> dict[str, float]:
         """Precision, recall and F1 of what `extract` finds in labelled texts, whose mentions it does not see."""
-        records = [record for record in read_records(data) if record.triples is not None]
+        records = [record for record in read_records(data, format=format) if record.triples is not None]
         if not records:
             raise InputError("There is no labelled text to score. Each row needs text, head, relation and tail.")
+        relations = Counter(triple.relation for record in records for triple in record.triples or ())
+        if others := sorted(relations.keys() - {NA, *self.relations}):
+            count, listed = sum(relations[name] for name in others), ", ".join(others[:10])
+            log.warning("%d triples are not scored, since the extractor lacks their relations: %s.", count, listed)
         found = self.stream([Record(record.text) for record in records], threshold)
         orient = self.finder.examples.oriented if isinstance(self.finder, ExampleFinder) else lambda triple: triple
         gold = [[orient(t) for t in record.triples or () if t.relation in self.relations] for record in records]
@@ -176,7 +182,7 @@ class Extractor:
         return leave_one_out(examples, self.threshold)
 
     def calibrate(self, precision: float) -> float:
-        """Set, and return, the lowest threshold at which leave-one-out reaches `precision`."""
+        """Set, and return, a threshold at which leave-one-out reaches `precision` with the most recall."""
         self.threshold = self.review().threshold_for(precision)
         return self.threshold
 

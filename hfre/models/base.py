@@ -80,7 +80,7 @@ class HfreConfig(PreTrainedConfig):
 class HfreModel(PreTrainedModel):
     _supports_sdpa = True
     tokenizer: PreTrainedTokenizerBase | None = None
-    _origin: tuple[str, dict[str, Any]] | None = None
+    origin: tuple[str, dict[str, Any]] | None = None
 
     @classmethod
     def from_pretrained(cls, name: PathLike, *args: Any, **kwargs: Any) -> Self:
@@ -90,7 +90,7 @@ class HfreModel(PreTrainedModel):
         with loading(name) as name:
             model, report = super().from_pretrained(name, *args, **{"use_kernels": False} | kwargs | strict)
             _require_every_weight(name, report)
-            model._origin = name, download
+            model.origin = name, download
             if model.config.has_tokenizer:
                 if model.checkpoint_file(TOKENIZER) is None:  # transformers would make up an empty vocabulary
                     raise InputError(f"{name} lacks {TOKENIZER}. Copy or download the whole checkpoint again.")
@@ -101,9 +101,9 @@ class HfreModel(PreTrainedModel):
 
     def checkpoint_file(self, file_name: str) -> Path | None:
         """A file of the checkpoint that this model was loaded from, downloaded if need be; None if it has none such."""
-        if self._origin is None:
+        if self.origin is None:
             return None
-        name, download = self._origin
+        name, download = self.origin
         with loading(name):
             path = cached_file(name, file_name, _raise_exceptions_for_missing_entries=False, **download)
         return None if path is None else Path(path)

@@ -8,6 +8,7 @@ import numpy as np
 
 import hfre.data
 from hfre.data.bags.table import Instance
+from hfre.data.formats.table import mention_in
 from hfre.data.io.rows import memory_rows
 from hfre.data.spans.mentions import shown
 from hfre.errors import InputError
@@ -93,5 +94,5 @@ def _as_record(sentence: Any) -> Any:
         raise InputError(f"{shown(sentence)} names no pair. Give a dict with `text`, `head` and `tail`.")
     if not isinstance(sentence, dict) or not {"head", "tail"} <= sentence.keys():
         return sentence
-    triple = {"head": sentence["head"], "relation": NA, "tail": sentence["tail"]}
+    triple = {"head": mention_in(sentence, "head"), "relation": NA, "tail": mention_in(sentence, "tail")}
     return {"text": sentence.get("text"), "triples": [triple], "meta": sentence.get("meta")}

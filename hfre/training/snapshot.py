@@ -62,7 +62,7 @@ class Snapshot:
         except SafetensorError as error:
             raise InputError(f"{folder / FILE_NAME} is damaged ({error}). Start again with --overwrite.") from error
         for name, value in self.identity.items():
-            if (stored := notes["identity"].get(name)) != value:
+            if (stored := notes["identity"].get(name, value)) != value:
                 raise InputError(
                     f"The run in {folder} had {name}={stored!r}, and this one has {value!r}. "
                     "Resume with the same settings and data, or start again with --overwrite."

@@ -8,6 +8,7 @@ import pytest
 import hfre
 from hfre import Mention, Record, Triple
 from hfre.data import read_records, write_records
+from hfre.data.bags.table import Bags
 from hfre.extraction.audit import Audit
 from tests.processes import launch_two
 from tests.tiny import FIRMS, OPENINGS, sentence
@@ -113,6 +114,18 @@ def test_cleaning_never_turns_a_doubtful_pair_into_a_negative():
     audited = Audit([Record("abc", [good, bad], complete=True), Record("abc", [bad]), Record("abc", [], complete=True)])
     assert audited.cleaned() == [Record("abc", [Triple(a, "sued", b)]), audited[2]]
     assert audited.cleaned(relabel=True)[1] == Record("abc", [Triple(a, "sued", c)])
+
+
+def test_the_review_file_holds_every_label_of_the_data(tmp_path):
+    a, b, c = (Mention(name, start, start + 1) for start, name in zip((0, 2, 4), "abc", strict=True))
+    triples = [Triple(a, "sued", b, 0.9, False), Triple(a, "unknown_to_the_model", c)]
+    audited = Audit([Record("a b c", triples, complete=True)])
+    write_records(audited.for_review(), tmp_path / "review.csv")
+    labels = [
+        {pair: bags[at]["labels"] for at, pair in enumerate(bags.pairs)}
+        for bags in map(Bags.from_records, (audited, read_records(tmp_path / "review.csv")))
+    ]
+    assert labels[0] == labels[1] and len(labels[0]) == 6
 
 
 def test_the_command_writes_its_three_files_and_the_noise_per_relation(folder, tmp_path, run):

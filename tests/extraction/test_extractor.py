@@ -7,6 +7,8 @@ from datasets import Dataset, DatasetDict
 import hfre
 from hfre import Mention, Record
 from hfre.extraction.documents import sentences_of
+from hfre.extraction.examples.review import Review
+from hfre.metrics.triples import threshold_curve
 from tests.tiny import corpus, sentence
 
 RELATIONS = ["sued", "funds", "left"]
@@ -50,6 +52,30 @@ def test_a_datasets_column_is_a_list_of_texts_and_its_splits_are_refused_by_name
     assert extractor.extract(dataset["body"]) == extractor.extract(texts)
     with pytest.raises(hfre.InputError, match="has the splits train"):
         extractor.extract(DatasetDict(train=dataset))
+
+
+def test_classify_takes_the_mention_that_offset_columns_name(make):
+    pair = {"text": "Brio grew, so Ines sued Brio.", "head": "Ines", "tail": "Brio"}
+    nearest, named = make().classify([pair, pair | {"tail_start": 0, "tail_end": 4}])
+    assert (nearest.triples[0].tail.start, named.triples[0].tail.start) == (24, 0)
+
+
+def test_a_saved_extractor_is_evaluated_as_one_and_can_be_made_symmetric(make, tmp_path, caplog):
+    extractor, data = make(), corpus(12, [*RELATIONS, "visited"], seed=4)
+    extractor.save_pretrained(tmp_path)
+    assert hfre.evaluate(tmp_path, data, precision="fp32") == extractor.evaluate(data)
+    assert "12 triples are not scored" in caplog.text
+    assert hfre.evaluate(tmp_path, data, ways=2, episodes=3)["queries"] == 6
+    assert hfre.Extractor.from_pretrained(tmp_path, symmetric=["sued"]).symmetric == ["sued"]
+    for options in ({"threshold": 5}, {"seed": -1}, {"ways": 2}):
+        with pytest.raises(hfre.InputError, match=next(iter(options))):
+            hfre.evaluate(extractor, data, **options)
+
+
+@pytest.mark.parametrize(("present", "precision", "wanted"), [(0.2, 0.7, 0.2), (0.2, 1, 0.5001), (0.95, 1, 0.8)])
+def test_a_threshold_moves_no_further_than_the_examples_ask(present, precision, wanted):
+    curve = threshold_curve([0.9, 0.8, 0.5, 0.4], [True, True, False, True], gold=3)
+    assert Review(0, 0, 0, 3, [], curve, present).threshold_for(precision) == wanted
 
 
 def test_one_example_is_enough_and_a_large_relation_is_not_favoured(make):

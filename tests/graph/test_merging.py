@@ -131,7 +131,7 @@ def test_min_score_drops_facts_and_their_entities():
         scored("Ines", "left", "Brio"),
     ]
     assert {entity.name for entity in Graph.from_records(records, min_score=0.5).entities} == {"Noor", "Ines", "Brio"}
-    with pytest.raises(hfre.InputError, match="0 to 1"):
+    with pytest.raises(hfre.InputError, match="between 0 and 1"):
         Graph.from_records(records, min_score=50)
 
 

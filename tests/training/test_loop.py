@@ -79,6 +79,14 @@ def test_a_full_disk_keeps_the_last_good_state_and_other_settings_cannot_resume_
     same_weights(train(out=tmp_path, resume=True), train())
 
 
+def test_a_run_cannot_resume_with_other_development_data(train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(FewShotRecipe, "validate", lambda recipe, round_index: {"triple_f1": 1 / (1 - round_index)})
+        train(out=tmp_path, rounds=2, dev=corpus(seed=1))
+    with pytest.raises(hfre.InputError, match="had dev_digest"):
+        train(out=tmp_path, rounds=2, dev=corpus(seed=2), resume=True)
+
+
 def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, monkeypatch):
     weights = []
 

@@ -100,7 +100,7 @@ class Bags:
         bag_of, table = array("q"), array("q")
         for position, record in enumerate(records):
             before = len(table)
-            for place, head, relation, tail in _labelled_pairs(record):
+            for place, head, relation, tail in labelled_pairs(record):
                 bag = bag_numbers.setdefault((head.entity, tail.entity), len(bag_numbers))
                 instance = Instance.of(record, head, tail)
                 number = instance_numbers.setdefault((bag, *instance[:5]), len(instances))
@@ -173,7 +173,7 @@ _REPORTS = {
 }
 
 
-def _labelled_pairs(record: Record) -> Iterator[tuple[int, Mention, str, Mention]]:
+def labelled_pairs(record: Record) -> Iterator[tuple[int, Mention, str, Mention]]:
     """Each triple with its place in the record, then the negatives that a complete record implies, at place -1."""
     triples = record.triples or ()
     for place, triple in enumerate(triples):

@@ -10,7 +10,7 @@ from hfre.data.formats import records
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, name_columns
 from hfre.data.io.tally import Tally
 from hfre.data.spans.mentions import label, relation_name
-from hfre.records import NA, Record
+from hfre.records import NA, Mention, Record
 
 TEXT_COLUMNS: Columns = {"text": ("sentence", "document", "content", "example"), "id": (), "source": (), "meta": ()}
 COLUMNS: Columns = {
@@ -53,8 +53,8 @@ def is_labelled(row: Mapping[str, Any]) -> bool:
     return {"head", "relation", "tail"} <= _named(row)[0].keys()
 
 
-def _mention(row: dict[str, Any], role: str) -> Any:
-    if isinstance(row.get(role), dict):
+def mention_in(row: Mapping[str, Any], role: str) -> Any:
+    if isinstance(row.get(role), dict | Mention):
         return row[role]
     return {"text": row.get(role)} | {part: row.get(f"{role}_{part}") for part in ("start", "end", "id", "type")}
 
@@ -77,7 +77,7 @@ def parse(row: Mapping[str, Any], tally: Tally) -> Record:
     cells, others = _named(row)
     fields = {"text": cells["text"], "id": cells.get("id"), "source": cells.get("source"), "meta": _meta(cells, others)}
     has_pair, relation = cells.get("head") is not None or cells.get("tail") is not None, cells.get("relation")
-    head, tail = _mention(cells, "head"), _mention(cells, "tail")
+    head, tail = mention_in(cells, "head"), mention_in(cells, "tail")
     if "relation" not in cells:
         record = records.parse(fields, tally)
         record.entities = list(records.pair(record.text, head, tail, tally)) if has_pair else []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from hfre.data.bags.table import labelled_pairs
 from hfre.records import Record, Triple
 
 
@@ -31,6 +32,18 @@ class Audit(list[Record]):
         """A record for each scored triple, the least probable first."""
         ranked = sorted(self._scored(), key=lambda found: found[1].score or 0.0)
         return [replace(record, triples=[triple], complete=False) for record, triple in ranked]
+
+    def for_review(self) -> list[Record]:
+        """`worst_first`, then the labels with no score, so that the corrected rows are the whole training data.
+
+        Those are the triples of unknown relations, and the negatives that a complete record implies.
+        """
+        return self.worst_first() + [
+            replace(record, triples=[Triple(head, relation, tail)], complete=False)
+            for record in self
+            for place, head, relation, tail in labelled_pairs(record)
+            if place < 0 or (record.triples or [])[place].score is None
+        ]
 
     def cleaned(self, relabel: bool = False) -> list[Record]:
         """Training data without the noisy triples. With `relabel`, each takes its suggested relation instead."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
-from hfre.errors import InputError
+from hfre.errors import InputError, require_score
 from hfre.evaluation.bags import shared_score
 from hfre.extraction.audit.entailment import Entailment, pooled
 from hfre.extraction.audit.result import Audit
@@ -45,12 +45,11 @@ def audit(
 
     Each triple gets `score`, the probability that its text supports its relation. Below `threshold` it is `noisy`,
     and `suggested` is the most probable other relation. `out`, `clean` and `review` are files for the records, for
-    `Audit.cleaned` and for `Audit.worst_first`. Under `accelerate launch`, every process must make the call.
+    `Audit.cleaned` and for `Audit.for_review`. Under `accelerate launch`, every process must make the call.
 
     `entailment` names an NLI model, which also asks whether each text says its fact in so many words.
     """
-    if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is {threshold}. It is a probability, so it must be between 0 and 1.")
+    require_score("--threshold", threshold)
     if relabel and clean is None:
         raise InputError("--relabel changes the cleaned data. Add --clean FILE.")
     _check_outputs([path for path in (out, clean, review) if path is not None], overwrite)
@@ -60,7 +59,7 @@ def audit(
     reader = None if entailment is None else Entailment(entailment, judge.device, precision)
     records = Audit(_unscored(record) for record in read_records(data, format=format))
     _score(judge, reader, records, threshold, precision)
-    for path, make in ((out, records.copy), (clean, lambda: records.cleaned(relabel)), (review, records.worst_first)):
+    for path, make in ((out, records.copy), (clean, lambda: records.cleaned(relabel)), (review, records.for_review)):
         if path is not None and is_main_process():
             write_records(make(), path, overwrite=overwrite)
     return records

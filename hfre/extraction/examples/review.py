@@ -37,16 +37,22 @@ class Review:
     suspects: list[Suspect]
     curve: dict[str, np.ndarray]
     """`precision`, `recall` and `f1` at every `threshold`."""
+    threshold: float
+    """Where the three scores above were taken."""
 
     def threshold_for(self, precision: float) -> float:
-        """The lowest threshold at which the examples reach `precision`."""
+        """The nearest threshold at which the examples reach `precision` with the most recall."""
         reached = self.curve["precision"] >= precision
         if not reached.any():
             raise InputError(
                 f"No threshold gives a precision of {precision} on these examples; the best is "
                 f"{self.curve['precision'].max(initial=0):.2f}. Ask for less, or add and correct examples."
             )
-        return float(self.curve["threshold"][reached].min())
+        # Any threshold between two neighbouring scores gives the examples the same result.
+        scores = self.curve["threshold"]
+        highest = scores[reached].min()
+        lowest = np.floor(1e4 * scores[scores < highest].max(initial=-1) + 1) / 1e4  # still above when printed
+        return float(min(max(self.threshold, lowest), highest))
 
 
 def keys(triples: list[Triple] | None) -> set[tuple]:
@@ -87,4 +93,5 @@ def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
         count,
         sorted(suspects, key=lambda suspect: (suspect.triple.score or 0) - (suspect.suggested.score or 0)),
         threshold_curve([score for score, _ in judged], [right for _, right in judged], count),
+        threshold,
     )

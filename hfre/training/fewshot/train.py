@@ -106,7 +106,7 @@ def train_fewshot(
     pool, dev_pool, test_pool = _divide(data, dev, test, format, settings)
     model = FewShotTripleModel.from_encoder(str(settings.encoder), **settings.model_options())
     _report_long_entities(model, pool)
-    summary = _summary(pool)
+    summary = _summary(pool) | {"dev_digest": _summary(dev_pool)["digest"]}
     log.info("Training on %(examples)d examples of %(relations)d relations.", summary)
 
     def score_test() -> dict[str, float]:
@@ -133,6 +133,7 @@ def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any)
     begin(settings)
     tuned = copy.deepcopy(model).float().requires_grad_()
     tuned.config.fine_tuned = True
+    tuned.origin = None  # the example vectors that were saved there do not suit the new weights
     settings.fill(learning_rate=default_rate(model) / 3)
     settings.prefer_device(str(model.device))
     train(FewShotRecipe(tuned, pool, None, settings), settings, _summary(pool))
