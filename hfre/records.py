@@ -11,7 +11,7 @@ NA = "NA"
 
 def normalise(name: str) -> str:
     """The form under which two spellings of a name count as one entity."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("’", "'").split())
 
 
 def as_names(names: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 
 from hfre.data.io import facts as tables
 from hfre.data.spans.sentences import split_sentences
+from hfre.data.spans.words import fold
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Entity, Evidence, Fact, entities_of
 from hfre.records import NA, Mention, Record, normalise
@@ -78,23 +79,23 @@ def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str
 
 
 def mark_new(facts: list[Fact], table: Iterable[tables.Fact], aliases: Aliases) -> None:
-    """A row matches an entity by id where both have one, and otherwise by any of its names."""
+    """A row matches an entity by id where both have one, and otherwise by any of its names, spelt as `align` allows."""
     by_key = {entity.key: entity for entity in entities_of(facts)}
     by_name = defaultdict(list)
     for entity in by_key.values():
-        for name in {aliases.key(normalise(text)) for text in (entity.key, *entity.spellings)}:
+        for name in {fold(aliases.key(normalise(text))) for text in (entity.key, *entity.spellings)}:
             by_name[name].append(entity)
 
     def matches(name: str, id: str | None) -> list[Entity]:
-        named = [entity for entity in by_name.get(aliases.key(normalise(name)), ()) if not (id and entity.id)]
+        named = [entity for entity in by_name.get(fold(aliases.key(normalise(name))), ()) if not (id and entity.id)]
         return [*named, by_key[aliases.key(id)]] if id and aliases.key(id) in by_key else named
 
     known = {
-        (head, normalise(row.relation), tail)
+        (head, fold(row.relation), tail)
         for row in table
         for head in matches(row.head, row.head_id)
         for tail in matches(row.tail, row.tail_id)
     }
     for fact in facts:
-        head, relation, tail = fact.head, normalise(fact.relation), fact.tail
+        head, relation, tail = fact.head, fold(fact.relation), fact.tail
         fact.new = not ((head, relation, tail) in known or (fact.symmetric and (tail, relation, head) in known))

@@ -9,7 +9,7 @@ from datasets import Dataset
 
 import hfre
 from hfre import Record
-from hfre.data import Fact, read_records
+from hfre.data import Fact, read_facts, read_records
 from hfre.data.alignment.align import aligned_records
 from tests.data.samples import facts_in, save
 
@@ -57,6 +57,25 @@ hfre.align(texts(), [("Ida", "saw", "Lund")], workers=2)
     # The pipe closes only when the last process that holds it has ended.
     done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, timeout=120)
     assert done.returncode == -signal.SIGKILL
+
+
+def test_a_number_is_not_found_inside_another():
+    texts = ["Orla has 3,500 staff.", "Orla earned $500.7 million.", "Orla has 500, and grows."]
+    assert [record.text for record in aligned(texts, [("Orla", "staff", "500")])] == texts[2:]
+
+
+def test_ids_from_two_database_tables_are_refused():
+    facts = [Fact("Ida", "works_for", "Orla", "1", "2"), Fact("Bo", "works_for", "Tarn", "2", "1")]
+    with pytest.raises(hfre.InputError, match="the id 1 is 'Ida' as a head and 'Tarn' as a tail"):
+        aligned(["Tarn sued Orla."], facts)
+    shared = [facts[0], Fact("Orla", "employs", "Ida", "2", "1")]
+    assert len(facts_in(aligned(["Ida is at Orla."], shared))) == 2
+
+
+def test_a_name_without_an_id_takes_the_only_one_that_the_table_gives_it():
+    facts = [Fact("Orla", "owns", "Tarn", "Q1"), Fact("Tarn", "in", "Lund", "Q2")]
+    assert [fact.tail_id for fact in read_facts(facts)] == ["Q2", None]
+    assert read_facts([*facts, Fact("Tarn", "in", "Oslo", "Q3")])[0].tail_id is None
 
 
 def test_aliases_share_a_bag():

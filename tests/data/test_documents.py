@@ -92,6 +92,13 @@ def test_a_tag_inside_a_sentence_neither_cuts_it_nor_hides_the_rest(tmp_path):
     assert texts(save(tmp_path / "a.html", page)) == ["Orla is in Lund."]
     prose = "Use a <script> tag<!-- no -->.\n\n<b>Orla</b> buys<br>Tarn."
     assert texts(save(tmp_path / "a.md", prose)) == ["Use a <script> tag.\n\nOrla buys\nTarn."]
+    table = "|a|\n|-|\n|<ul><li>Orla</li><li>Tarn</ul>|"
+    assert texts(save(tmp_path / "b.md", table)) == ["a\n\nOrla\n\nTarn"]
+
+
+def test_a_text_may_begin_as_parquet_does_and_a_markdown_table_has_no_row_of_dashes(tmp_path):
+    assert texts(save(tmp_path / "a.txt", "PAR1 is a receptor.")) == ["PAR1 is a receptor."]
+    assert texts(save(tmp_path / "a.csv", "|id|text|\n|:--|---|\n|1|One|\n")) == ["One"]
 
 
 def test_a_docx_gives_all_its_visible_text_once(tmp_path):
@@ -111,7 +118,7 @@ def test_a_docx_gives_all_its_visible_text_once(tmp_path):
 def test_pdf(tmp_path):
     pytest.importorskip("pypdf")
     figure = pytest.importorskip("matplotlib.figure").Figure()
-    figure.text(0, 0.5, "Orla sells pumps.")
+    figure.text(0, 0.5, "Orla sells pu-\nmps.")
     figure.savefig(tmp_path / "a.pdf")
     assert texts(tmp_path) == ["Orla sells pumps."]
 

@@ -160,3 +160,12 @@ def test_records_show_highlighted_in_a_notebook():
     assert shown.count(">&lt;b&gt;Noor</mark>") == shown.count(">A&amp;B</mark>") == 2
     assert "<i>" not in shown
     assert "46 more records" in Records(corpus())._repr_html_()
+
+
+def test_a_fact_that_align_would_match_is_not_new():
+    rows = [
+        {"text": f"{name} is in Malmö.", "head": name, "relation": "based_in", "tail": "Malmö"}
+        for name in ("O’Neil", "O'Neil")
+    ]
+    (fact,) = hfre.Graph.from_records(rows, facts=[("O'Neil", "Based in", "Malmo")])
+    assert fact.new is False

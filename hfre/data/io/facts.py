@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 from hfre.data.io.reading import Source, is_path, local_path, parts_of
@@ -55,7 +55,41 @@ class Fact:
 
 def read_facts(source: Source) -> list[Fact]:
     """Facts from a table with the columns head, relation and tail, or from tuples or dicts of the three."""
-    return list(_read(source, TRIPLE_COLUMNS, ("head", "relation", "tail"), _fact, "facts"))
+    facts = list(_read(source, TRIPLE_COLUMNS, ("head", "relation", "tail"), _fact, "facts"))
+    heads = {(fact.head_id, fact.head) for fact in facts if fact.head_id}
+    tails = {(fact.tail_id, fact.tail) for fact in facts if fact.tail_id}
+    _require_one_numbering(heads, tails)
+    return _with_ids_filled(facts, heads | tails) if heads or tails else facts
+
+
+def _require_one_numbering(heads: set[tuple[str, str]], tails: set[tuple[str, str]]) -> None:
+    """Keys from two database tables collide, and would make a person and a firm one entity."""
+    as_head, as_tail = (dict(sorted(pair for pair in column if pair[0].isdecimal())) for column in (heads, tails))
+    shared = [id for id in as_head if id in as_tail]
+    agreeing = {id for id, _ in heads & tails}
+    clashes = [id for id in shared if id not in agreeing and normalise(as_head[id]) != normalise(as_tail[id])]
+    if 2 * len(clashes) > len(shared):
+        id = clashes[0]
+        raise InputError(
+            f"In the facts, the id {id} is {shown(as_head[id])} as a head and {shown(as_tail[id])} as a tail. "
+            "One id is one entity in both columns: put a letter before each kind's numbers, as in p1 and c1."
+        )
+
+
+def _with_ids_filled(facts: list[Fact], named: set[tuple[str, str]]) -> list[Fact]:
+    """A name without an id takes the one that the table gives it elsewhere, unless it gives it several."""
+    only: dict[str, str | None] = {}
+    for id, name in named:
+        key = normalise(name)
+        only[key] = id if only.get(key, id) == id else None
+    return [
+        fact
+        if fact.head_id and fact.tail_id
+        else replace(
+            fact, head_id=fact.head_id or only.get(fact.head_entity), tail_id=fact.tail_id or only.get(fact.tail_entity)
+        )
+        for fact in facts
+    ]
 
 
 def read_aliases(source: Source) -> list[tuple[str, str]]:

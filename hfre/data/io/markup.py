@@ -3,11 +3,12 @@
 import logging
 import re
 from collections.abc import Callable
-from html import escape
 from html.parser import HTMLParser
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import regex
 
 from hfre.data.io.text import first_bytes, foreign_file, read_text
 from hfre.errors import InputError
@@ -21,6 +22,8 @@ _INLINE = frozenset({
     "u", "var", "wbr",
 })  # fmt: skip
 _GAPS = {"br": "\n", "td": " ", "th": " ", "sup": " "}
+_TAG = re.compile(r"<(?P<closing>/?)(?P<name>[\w-]+)")
+_BROKEN_WORD = regex.compile(r"(?<=\p{Ll})- ?\n(?=\p{Ll})")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
@@ -71,14 +74,19 @@ def _markdown(path: Path) -> str:
     from markdown_it import MarkdownIt
 
     markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
-    markdown.add_render_rule("html_inline", lambda _, tokens, at, *rest: _tag_in_prose(tokens[at].content))
-    return _page_text(markdown.render(read_text(path)), path)
+    blocks = markdown.parse(read_text(path))
+    for block in blocks:
+        _keep_unclosed_tags_as_text(block.children or [])
+    return _page_text(markdown.renderer.render(blocks, markdown.options, {}), path)
 
 
-def _tag_in_prose(markup: str) -> str:
-    """A tag that does not style words is being talked about. Taken for markup, `<script>` would hide all after it."""
-    tag = re.match(r"</?([\w-]+)", markup)
-    return markup if tag is None or tag[1].lower() in _INLINE | _GAPS.keys() else escape(markup)
+def _keep_unclosed_tags_as_text(tokens: list[Any]) -> None:
+    """Such a tag in a paragraph is being talked about. Taken for markup, `<script>` would hide all that follows."""
+    tags = [(token, tag) for token in tokens if token.type == "html_inline" and (tag := _TAG.match(token.content))]
+    markup = {*_INLINE, *_GAPS, "li", "p", *(tag["name"].lower() for _, tag in tags if tag["closing"])}
+    for token, tag in tags:
+        if tag["name"].lower() not in markup:
+            token.type = "text"
 
 
 def _extra(module: str, path: Path) -> Any:
@@ -94,7 +102,7 @@ def _pdf(path: Path) -> str:
         text = "\n".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
     if not text.strip():
         log.warning(f"{path} holds no text. If it is a scan, run it through OCR first.")
-    return text.encode(errors="replace").decode()
+    return _BROKEN_WORD.sub("", text.encode(errors="replace").decode())
 
 
 def _word_text(element: Any) -> str:

@@ -20,7 +20,7 @@ _JSON_START = re.compile(r'(\[\s*)?\{\s*"|\[\s*\]\s*$')
 
 
 def is_parquet(path: Path) -> bool:
-    return first_bytes(path).startswith(b"PAR1")
+    return bool(re.match(rb"PAR1[^ -~]", first_bytes(path)))  # a text may begin with those letters too
 
 
 def has_rows(path: Path) -> bool:

@@ -172,6 +172,8 @@ class Table:
         for number, cells in self.cells():
             if number <= self.header_row or "".join(cells).strip() in ("", FENCE):
                 continue
+            if self._separator == "|" and not "".join(cells).strip("-: "):
+                continue  # the rule under a Markdown table's header
             if len(cells) != width:
                 if width == 1 and self.unit == "line":
                     cells = [self._separator.join(cells)]

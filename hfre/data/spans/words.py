@@ -11,6 +11,7 @@ _UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
 TOKEN = re.compile(rf"([^\W{_UNSPACED_RANGES}]+|\S)")
 """A word, or one character of punctuation or of a script without spaces."""
 _PLAIN = str.maketrans("‘’ʼ“”‐‑–—_", "'''\"\"---- ")
+_IN_NUMBER = re.compile(r"(?<=\d[.,])\d|(?<=\d)[.,]\d")
 _UNUSUAL = re.compile(r"[^ -~\u4e00-\u9fff]+| {2,}")
 
 
@@ -22,10 +23,12 @@ def joins_words(character: str) -> bool:
 
 
 def on_borders(text: str, start: int, end: int) -> bool:
-    """Whether the span neither starts nor ends inside a word."""
+    """Whether the span neither starts nor ends inside a word, or inside a number such as 3,500.7."""
     if start and joins_words(text[start - 1]) and joins_words(text[start]):
         return False
-    return not (end < len(text) and joins_words(text[end]) and joins_words(text[end - 1]))
+    if end < len(text) and joins_words(text[end]) and joins_words(text[end - 1]):
+        return False
+    return not (_IN_NUMBER.match(text, start) or _IN_NUMBER.match(text, end))
 
 
 @cache
