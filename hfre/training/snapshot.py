@@ -61,8 +61,8 @@ class Snapshot:
                     groups[group][key] = file.get_tensor(name).clone()
         except SafetensorError as error:
             raise InputError(f"{folder / FILE_NAME} is damaged ({error}). Start again with --overwrite.") from error
-        for name, value in self.identity.items():
-            if (stored := notes["identity"].get(name, value)) != value:
+        for name, stored in notes["identity"].items():  # a later release may record more
+            if (value := self.identity.get(name)) != stored:
                 raise InputError(
                     f"The run in {folder} had {name}={stored!r}, and this one has {value!r}. "
                     "Resume with the same settings and data, or start again with --overwrite."

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -85,6 +86,17 @@ def test_a_run_cannot_resume_with_other_development_data(train, tmp_path, monkey
         train(out=tmp_path, rounds=2, dev=corpus(seed=1))
     with pytest.raises(hfre.InputError, match="had dev_digest"):
         train(out=tmp_path, rounds=2, dev=corpus(seed=2), resume=True)
+
+
+def test_a_snapshot_is_judged_by_all_that_it_recorded_and_no_more(tmp_path):
+    def run(**identity):
+        recipe = SimpleNamespace(model=torch.nn.Linear(1, 1), state={})
+        return snapshot.Snapshot(recipe, [], torch.amp.GradScaler(enabled=False), identity)
+
+    run(seed=0, sweeps=5).save(tmp_path)
+    run(seed=0, sweeps=5, dev_digest="new").load(tmp_path)
+    with pytest.raises(hfre.InputError, match="had sweeps=5"):
+        run(seed=0, head="att").load(tmp_path)
 
 
 def test_the_best_round_is_kept_with_its_threshold_and_tracked(train, tmp_path, monkeypatch):
