@@ -53,7 +53,8 @@ def read_documents(
         in_passages: Yield a long plain text file as several records, so that it is never in memory whole.
         apart: What else the job reads or writes, such as its examples. A folder's documents leave out those files.
     """
-    left_out = [*_OUTPUT_STREAMS, *(expanded(item) for item in apart if is_path(item))]
+    streams = _stats(_OUTPUT_STREAMS)
+    left_out = streams + _stats(expanded(item) for item in apart if is_path(item))
     format = format if format == "text" else checked_format(format)
     for part in parts_of(inputs):
         if not is_path(part):
@@ -63,7 +64,7 @@ def read_documents(
             yield from _read_standard_input(format, in_passages)
         else:
             with local_path(part, or_folder=True) as path:
-                if path.is_file() and _is_among(path, _OUTPUT_STREAMS):  # it would grow as fast as it is read
+                if path.is_file() and _is_among(path, streams):  # it would grow as fast as it is read
                     raise InputError(f"{part} is an input, and the output is sent there too. Send it elsewhere.")
                 for file in _files_in(path, left_out) if path.is_dir() else [path]:
                     # A name in another system's encoding could not be written as a record's id.
@@ -94,12 +95,17 @@ def _is_document(path: Path) -> bool:
     return _suffix(path) in _FOLDER_SUFFIXES
 
 
-def _is_among(path: Path, files: Iterable[Any]) -> bool:
-    """`files` are paths or file descriptors, and need not exist."""
-    return any(os.path.samefile(path, file) for file in filter(os.path.exists, files))  # noqa: PTH121
+def _stats(files: Iterable[Path | int]) -> list[os.stat_result]:
+    """Of those paths or file descriptors that exist."""
+    return list(map(os.stat, filter(os.path.exists, files)))
 
 
-def _files_in(folder: Path, left_out: list[Any]) -> list[Path]:
+def _is_among(path: Path, stats: list[os.stat_result]) -> bool:
+    own = path.stat()
+    return any(os.path.samestat(own, other) for other in stats)
+
+
+def _files_in(folder: Path, left_out: list[os.stat_result]) -> list[Path]:
     files, others = list[Path](), list[Path]()
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
