@@ -16,7 +16,7 @@ from hfre.data.bags.table import Instance
 from hfre.data.episodes.pool import Example
 from hfre.data.io.facts import read_entities
 from hfre.data.spans.names import NameMatcher
-from hfre.errors import InputError, require_score
+from hfre.errors import InputError, require_fraction
 from hfre.extraction.documents import as_documents, find_in_documents, with_triples
 from hfre.extraction.examples import storage
 from hfre.extraction.examples.example_set import ExampleSet
@@ -121,7 +121,7 @@ class Extractor:
         """As `extract`, but reading and yielding a little at a time, so that memory does not grow with the input."""
         options: dict[str, Any] = {"wary": threshold is None} if isinstance(self.finder, PairFinder) else {}
         threshold = self.threshold if threshold is None else threshold
-        require_score("The threshold", threshold)
+        require_fraction("The threshold", threshold)
         if top_k is not None and top_k < 1:
             raise InputError(f"--top-k is {top_k}. It must be at least 1.")
         find = partial(self.finder.find, threshold=threshold, top_k=top_k, **options)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hfre.data import Source, read_records
 from hfre.data.io.facts import read_aliases, read_facts
-from hfre.errors import require_score
+from hfre.errors import require_fraction
 from hfre.extraction.extractor import Extractor
 from hfre.files import PathLike
 from hfre.graph import formats
@@ -56,7 +56,7 @@ class Graph:
             symmetric: Relations that hold both ways round, besides those of `model` if it is an extractor.
             format: The format of `records`, if it is not to be recognised from the content.
         """
-        require_score("--min-score", min_score)
+        require_fraction("--min-score", min_score)
         symmetric = set(as_names(symmetric))
         if model is not None:
             model, declared = _model_and_symmetric(model)

@@ -70,6 +70,8 @@ def test_a_saved_extractor_is_evaluated_as_one_and_can_be_made_symmetric(make, t
     for options in ({"threshold": 5}, {"seed": -1}, {"ways": 2}):
         with pytest.raises(hfre.InputError, match=next(iter(options))):
             hfre.evaluate(extractor, data, **options)
+    with pytest.raises(hfre.InputError, match="'ways' does not apply"):
+        hfre.evaluate(tmp_path / "never-loaded", data, examples=data, ways=2)
 
 
 @pytest.mark.parametrize(("present", "precision", "wanted"), [(0.2, 0.7, 0.2), (0.2, 1, 0.5001), (0.95, 1, 0.8)])

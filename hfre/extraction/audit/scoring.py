@@ -8,7 +8,7 @@ import numpy as np
 
 from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
-from hfre.errors import InputError, require_score
+from hfre.errors import InputError, require_fraction
 from hfre.evaluation.bags import shared_score
 from hfre.extraction.audit.entailment import Entailment, pooled
 from hfre.extraction.audit.result import Audit
@@ -49,7 +49,7 @@ def audit(
 
     `entailment` names an NLI model, which also asks whether each text says its fact in so many words.
     """
-    require_score("--threshold", threshold)
+    require_fraction("--threshold", threshold)
     if relabel and clean is None:
         raise InputError("--relabel changes the cleaned data. Add --clean FILE.")
     _check_outputs([path for path in (out, clean, review) if path is not None], overwrite)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hfre.errors import InputError
+from hfre.errors import InputError, require_fraction
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS, check_combination
 from hfre.training.settings import Settings
 
@@ -78,8 +78,7 @@ class BagSettings(Settings):
         if self.frozen_layers and self.is_word_level:
             raise InputError(f"--frozen-layers is for a transformer, and the encoder is {self.encoder}. Leave it out.")
         for name in _SHARES:
-            if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
-                raise InputError(f"--{name.replace('_', '-')} is {value}. It must be between 0 and 1.")
+            require_fraction(f"--{name.replace('_', '-')}", getattr(self, name))
         if isinstance(self.relations, str | Path):
             self.relations = [str(self.relations)]
         objectives = OBJECTIVES[self.head]
