@@ -5,11 +5,10 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import PreTrainedModel
 
 from hfre.nn.backbone import read_states
-from hfre.nn.segments import segment_max
+from hfre.nn.convolution import pooled_convolution
 
 
 class WordInputs(nn.Module):
@@ -45,17 +44,10 @@ class ConvolutionalEncoder(nn.Module):
         self, input_ids: Tensor, attention_mask: Tensor, spans: Tensor, distances: Tensor, piece_ids: Tensor
     ) -> Tensor:
         """Ids, mask and piece ids [tokens], distances [tokens, 2] and spans [sentences, 4] to [sentences, width]."""
-        # As an image one row high with its channels last, the stream is convolved in place and never transposed.
-        image = self.inputs(input_ids, attention_mask, distances)[None, None].permute(0, 3, 1, 2)
-        count = len(spans) * self.pieces
+        vectors, count = self.inputs(input_ids, attention_mask, distances), len(spans) * self.pieces
         piece_ids = piece_ids.where(attention_mask.bool(), count)  # padding goes to a piece that is thrown away
-        pooled = []
-        for layer in cast(Sequence[nn.Conv1d], self.convolutions):
-            features = functional.conv2d(
-                image, layer.weight[:, :, None], layer.bias, padding=(0, layer.kernel_size[0] // 2)
-            )
-            features = features.permute(0, 2, 3, 1).flatten(0, 2)[-len(input_ids) :]  # an even width gives one more
-            pooled.append(segment_max(features, piece_ids, count + 1)[:count])
+        layers = cast(Sequence[nn.Conv1d], self.convolutions)
+        pooled = [pooled_convolution(vectors, layer, piece_ids, count + 1)[:count] for layer in layers]
         return torch.cat(pooled, 1).tanh().view(len(spans), self.width)
 
 

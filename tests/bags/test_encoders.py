@@ -55,6 +55,15 @@ def test_a_batch_gives_each_sentence_its_own_vector(encoder, training):
     torch.testing.assert_close(found, expected)
 
 
+@pytest.mark.parametrize("encoder", ["pcnn", "cnn"])
+def test_a_batch_has_the_gradients_of_its_sentences(encoder):
+    model = tiny_bag_model(encoder, "att", filter_widths=(1, 2, 3, 5)).train()
+    slow = torch.stack([slow_vector(model, sentence) for sentence in SENTENCES])
+    fast = model.encoder(**model.collator.tensors(model.collator.tokenize(SENTENCES)))
+    weights, upstream = list(model.encoder.parameters()), torch.randn_like(slow)
+    torch.testing.assert_close(*(torch.autograd.grad(found, weights, upstream) for found in (fast, slow)))
+
+
 def test_a_transformer_joins_the_opening_markers_states(tiny_encoder):
     model = tiny_bag_model("transformer", "att", tiny_encoder)
     ids = model.tokenizer.encode("<tail> Brio </tail> saw <head> Ines </head>", return_tensors="pt")
