@@ -10,14 +10,14 @@ import torch
 Result = TypeVar("Result")
 
 
-def length_batches(lengths: Sequence[int] | np.ndarray, budget: int) -> list[np.ndarray]:
-    """Indices, longest first, cut into batches of at most `budget` padded tokens. A longer item goes alone."""
+def length_batches(lengths: Sequence[int] | np.ndarray, budget: int, most: int | None = None) -> list[np.ndarray]:
+    """Indices, longest first, in batches of up to `most` items and `budget` padded tokens. A longer one goes alone."""
     order = np.argsort(-np.asarray(lengths, dtype=np.int64), kind="stable")
     batches, start = [], 0
     while start < len(order):
         size = max(1, budget // max(1, int(lengths[order[start]])))
-        batches.append(order[start : start + size])
-        start += size
+        batches.append(order[start : start + size][:most])
+        start += len(batches[-1])
     return batches
 
 

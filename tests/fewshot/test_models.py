@@ -92,6 +92,13 @@ def test_a_runner_leaves_the_callers_model_in_fp32(tiny_encoder):
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
 
 
+def test_short_texts_do_not_pile_up_in_a_batch_as_large_as_a_gpus(tiny_encoder):
+    runner = Runner(tiny_fewshot("span", tiny_encoder))
+    runner.budget = 32_768
+    batches = runner.batches(runner.words.split(["Ines sued Brio"] * 1200))
+    assert [len(batch) for batch in batches] == [512, 512, 176]
+
+
 def test_a_packed_model_loads_with_its_change_merged(tiny_encoder, tmp_path):
     model = hfre.models.FewShotTripleModel.from_encoder(tiny_encoder, threshold=0.3, kept_pairs=7)
     with torch.no_grad():

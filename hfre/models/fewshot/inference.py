@@ -21,6 +21,8 @@ from hfre.records import Record, Triple
 Span = tuple[int, int]
 Result = TypeVar("Result")
 
+_MOST_ROWS = 512  # in a batch: however short a row is, the head matches its pairs with every example
+
 
 class Found(NamedTuple):
     """A candidate triple in character offsets. `mpe` may find no span for a role."""
@@ -52,7 +54,7 @@ class Runner:
         return [words.around(triple, window, limit) for words, (_, triple) in zip(texts, examples, strict=True)]
 
     def batches(self, rows: Sequence[Words]) -> list[np.ndarray]:
-        return length_batches([words.piece_count + self.words.overhead for words in rows], self.budget)
+        return length_batches([words.piece_count + self.words.overhead for words in rows], self.budget, _MOST_ROWS)
 
     @torch.no_grad()
     def encode(self, rows: Sequence[Words]) -> Sentences:
