@@ -1,4 +1,9 @@
-"""The errors that a user can mend. The command line prints them without a traceback and exits 2."""
+"""What a user can mend. The command line prints an error without a traceback and exits 2."""
+
+import logging
+from collections import Counter
+
+log = logging.getLogger(__name__)
 
 
 class InputError(ValueError):
@@ -8,3 +13,16 @@ class InputError(ValueError):
 def require_fraction(option: str, value: float | None) -> None:
     if value is not None and not 0 <= value <= 1:
         raise InputError(f"{option} is {value}. It must be between 0 and 1.")
+
+
+def commonest(names: Counter[str]) -> str:
+    """As many of `names` as suit a message."""
+    return ", ".join(name for name, _ in names.most_common(10))
+
+
+def warn_of_unknown(relations: Counter[str], outcome: str) -> None:
+    """Say what becomes of the data, if any, whose `relations` the model lacks."""
+    if relations:
+        log.warning(
+            "%d %s, since the model lacks their relations: %s.", relations.total(), outcome, commonest(relations)
+        )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from hfre.data.bags.ragged import groups, ranges
 from hfre.data.bags.splits import read_bags
 from hfre.data.bags.table import Bags, Instance
-from hfre.errors import InputError
+from hfre.errors import InputError, warn_of_unknown
 from hfre.files import PathLike, require_writable
 from hfre.metrics.held_out import Ranking, at_threshold, held_out
 from hfre.models import load_model
@@ -121,9 +122,8 @@ def _ranked(model: PairModel, bags: Bags, precision: Precision) -> tuple[np.ndar
 
 def _explain_gaps(metrics: dict[str, float], bags: Bags, model: PairModel) -> None:
     known = len(model.relations)
-    if unknown := bags.relations[known:]:
-        missed = bags.facts[:, known:].sum()
-        log.warning("%d facts count as missed, since the model lacks their relations: %s.", missed, ", ".join(unknown))
+    unknown = Counter(bags.relations[known + column] for column in bags.facts[:, known:].nonzero()[1])
+    warn_of_unknown(unknown, "facts count as missed")
     if not metrics:
         log.warning("The data holds no fact, so AUC, precision and recall are undefined, and there is no curve.")
     elif "p_at_300" not in metrics:

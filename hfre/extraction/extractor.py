@@ -16,7 +16,7 @@ from hfre.data.bags.table import Instance
 from hfre.data.episodes.pool import Example
 from hfre.data.io.facts import read_entities
 from hfre.data.spans.names import NameMatcher
-from hfre.errors import InputError, require_fraction
+from hfre.errors import InputError, require_fraction, warn_of_unknown
 from hfre.extraction.documents import as_documents, find_in_documents, with_triples
 from hfre.extraction.examples import storage
 from hfre.extraction.examples.example_set import ExampleSet
@@ -152,10 +152,9 @@ class Extractor:
         records = [record for record in read_records(data, format=format) if record.triples is not None]
         if not records:
             raise InputError("There is no labelled text to score. Each row needs text, head, relation and tail.")
-        relations = Counter(triple.relation for record in records for triple in record.triples or ())
-        if others := sorted(relations.keys() - {NA, *self.relations}):
-            count, listed = sum(relations[name] for name in others), ", ".join(others[:10])
-            log.warning("%d triples are not scored, since the extractor lacks their relations: %s.", count, listed)
+        known = {NA, *self.relations}
+        unknown = Counter(t.relation for record in records for t in record.triples or () if t.relation not in known)
+        warn_of_unknown(unknown, "triples are not scored")
         found = self.stream([Record(record.text) for record in records], threshold)
         orient = self.finder.examples.oriented if isinstance(self.finder, ExampleFinder) else lambda triple: triple
         gold = [[orient(t) for t in record.triples or () if t.relation in self.relations] for record in records]

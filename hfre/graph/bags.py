@@ -1,6 +1,5 @@
 """Scoring each fact by all the sentences that name both of its entities."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import permutations
@@ -10,6 +9,7 @@ import numpy as np
 from hfre.data.bags.table import Instance
 from hfre.data.io.facts import Name
 from hfre.data.spans.names import NameMatcher
+from hfre.errors import warn_of_unknown
 from hfre.evaluation.bags import shared_score
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Fact, entities_of
@@ -17,17 +17,14 @@ from hfre.graph.merging import Sentences
 from hfre.models.pairs import PairModel
 from hfre.records import Mention, Record
 
-log = logging.getLogger(__name__)
-
 Pair = tuple[str, str]
 
 
 def score_by_bags(facts: list[Fact], records: list[Record], model: PairModel, aliases: Aliases) -> None:
     """Sentences that gave no triple count too: with only those that did, every bag would look sure."""
     columns = {relation: column for column, relation in enumerate(model.relations)}
-    if unknown := Counter(fact.relation for fact in facts if fact.relation not in columns):
-        message = "%d facts keep their best sentence's score, since the model lacks their relation: %s."
-        log.warning(message, unknown.total(), ", ".join(unknown))
+    unknown = Counter(fact.relation for fact in facts if fact.relation not in columns)
+    warn_of_unknown(unknown, "facts keep their best sentence's score")
     facts = [fact for fact in facts if fact.relation in columns]
     if not facts:
         return

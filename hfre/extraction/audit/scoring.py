@@ -1,6 +1,5 @@
 """From records and a model to scored records."""
 
-import logging
 from collections import Counter
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
-from hfre.errors import InputError, require_fraction
+from hfre.errors import InputError, commonest, require_fraction, warn_of_unknown
 from hfre.evaluation.bags import shared_score
 from hfre.extraction.audit.entailment import Entailment, pooled
 from hfre.extraction.audit.result import Audit
@@ -20,8 +19,6 @@ from hfre.models.pairs import PairModel
 from hfre.nn.devices import Precision
 from hfre.parallel import is_main_process
 from hfre.records import NA, Record, Triple
-
-log = logging.getLogger(__name__)
 
 _NEVER = -1e4  # a logit
 
@@ -107,11 +104,9 @@ def _known(triples: list[Triple], relations: list[str]) -> np.ndarray:
         raise InputError("The data holds no triple to audit. Give labelled records, such as `hfre align` writes.")
     names = set(relations)
     unknown = Counter(triple.relation for triple in triples if triple.relation not in names)
-    listed = ", ".join(name for name, _ in unknown.most_common(10))
     if unknown.total() == len(triples):
-        raise InputError(f"The model has none of the data's relations ({listed}). Train one on this data.")
-    if unknown:
-        log.warning("%d triples get no score, since the model lacks their relations: %s.", unknown.total(), listed)
+        raise InputError(f"The model has none of the data's relations ({commonest(unknown)}). Train one on this data.")
+    warn_of_unknown(unknown, "triples get no score")
     return np.array([triple.relation in names for triple in triples])
 
 
