@@ -1,8 +1,8 @@
 """Finding the relations of a set of examples in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, permutations
+from itertools import chain, islice, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from hfre.data.episodes.pool import Example
 from hfre.data.spans.names import NameMatcher
+from hfre.extraction.examples.denial import affirmative_relations, is_denied
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.models.fewshot.decoding import resolve
 from hfre.models.fewshot.inference import Found, Span
@@ -41,11 +42,12 @@ class ExampleFinder:
 
     def __init__(self, examples: ExampleSet, names: NameMatcher | None = None, negatives: Tensor | None = None) -> None:
         self.examples, self.runner = examples, examples.runner
-        # Negatives are learnt from what is found with neither negatives nor names.
+        # Negatives are learnt from what the model finds by itself: with no negatives, no names and no denials dropped.
         self.negatives = examples.vectors[:0]
         self.names: NameMatcher | None = None
+        self.affirmative = set[str]()
         self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
-        self.names = names
+        self.names, self.affirmative = names, affirmative_relations(examples.examples)
 
     def find(
         self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
@@ -69,9 +71,9 @@ class ExampleFinder:
             rows, work = [window.words for window in windows], partial(self._candidates, windows, threshold, support)
             for window, candidates in zip(windows, self.runner.in_batches(rows, work), strict=True):
                 found[window.sentence] += candidates
-        kept = (resolve(own, threshold, self.examples.agreements)[:top_k] for own in found)
+        kept = (resolve(own, threshold, self.examples.agreements) for own in found)
         return [
-            [self._triple(one, sentence.text, known) for one in own]
+            list(islice(self._stated(own, sentence.text, known), top_k))
             for sentence, own, known in zip(sentences, kept, by_span, strict=True)
         ]
 
@@ -106,11 +108,13 @@ class ExampleFinder:
         scores = torch.stack(found).cpu()
         return torch.where(symmetric, scores[:, 1], scores[:, 0])
 
-    def _triple(self, found: Found, text: str, given: dict[Span, Mention]) -> Triple:
-        head, tail = (
-            given.get(span) or Mention(text[slice(*span)], *span) for span in (found.head, found.tail) if span
-        )
-        return self.examples.oriented(Triple(head, self.examples.relations[found.relation], tail, found.score))
+    def _stated(self, found: list[Found], text: str, given: dict[Span, Mention]) -> Iterator[Triple]:
+        """The triples of `found` that `text` does not deny."""
+        for score, relation, *spans in found:
+            head, tail = (given.get(span) or Mention(text[slice(*span)], *span) for span in spans if span)
+            triple = Triple(head, self.examples.relations[relation], tail, score)
+            if not (triple.relation in self.affirmative and is_denied(text, triple)):
+                yield self.examples.oriented(triple)
 
     def _learn_negatives(self) -> Tensor:
         """The pairs labelled NA, and the mistakes that the model makes on the examples whose labels are complete."""
