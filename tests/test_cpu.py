@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from hfre.nn.cpu import FloatSoftmax, side_by_side
+from hfre.nn.cpu import LeanKernels, side_by_side
 
 CPU = torch.device("cpu")
 
@@ -39,7 +39,15 @@ def test_a_caller_on_another_thread_leaves_the_count_alone(four_threads):
 
 def test_a_softmax_in_fp32_keeps_its_type_and_its_values():
     scores = torch.randn(3, 40, generator=torch.Generator().manual_seed(0)).bfloat16()
-    with FloatSoftmax():
+    with LeanKernels():
         plain, asked = functional.softmax(scores, dim=-1), functional.softmax(scores, -1, dtype=torch.float64)
     assert torch.equal(plain, scores.float().softmax(-1).bfloat16())
     assert torch.equal(asked, scores.double().softmax(-1))
+
+
+@pytest.mark.parametrize("approximate", ["none", "tanh"])
+def test_a_gelu_keeps_its_values_and_its_layout(approximate):
+    states = torch.randn(3, 5, 40, generator=torch.Generator().manual_seed(0))
+    with LeanKernels():
+        found = functional.gelu(states, approximate=approximate)
+    torch.testing.assert_close(found, functional.gelu(states, approximate=approximate), check_stride=True)

@@ -1,4 +1,4 @@
-"""Two ways to get more inference out of a CPU."""
+"""Ways to get more inference out of a CPU."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,11 +33,17 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], devi
         torch.set_num_threads(threads)
 
 
-class FloatSoftmax(TorchFunctionMode):
-    """Within it, a softmax is worked out in fp32. At a sentence's length, a CPU takes five times as long in bf16."""
+class LeanKernels(TorchFunctionMode):
+    """Within it, two of an encoder's functions avoid a costly CPU kernel.
+
+    A softmax is worked out in fp32: at a sentence's length, it takes five times as long in bf16. A GELU in fp32 goes
+    round oneDNN, whose kernel for each new shape splits up the free memory, so that the process keeps growing.
+    """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func is functional.softmax and kwargs.get("dtype") is None:
             return func(args[0].float(), *args[1:], **kwargs).to(args[0].dtype)
+        if func is functional.gelu and args[0].is_cpu and args[0].dtype == torch.float32:
+            return func(args[0].mT, *args[1:], **kwargs).mT  # oneDNN takes only contiguous tensors
         return func(*args, **kwargs)

@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification
 from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.nn.backbone import load_tokenizer, max_pieces
-from hfre.nn.cpu import FloatSoftmax, side_by_side
+from hfre.nn.cpu import LeanKernels, side_by_side
 from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.parallel import shared_map
 from hfre.pretrained import NO_REMOTE_CODE, loading
@@ -79,6 +79,6 @@ class Entailment:
         inputs = self.tokenizer(
             asked, padding=True, truncation=True, max_length=longest, split_special_tokens=True, return_tensors="pt"
         )
-        with FloatSoftmax():
+        with LeanKernels():
             logits = self.model(**to_device(inputs, self.model.device)).logits.float()
         return (logits[:, self.entails][:, 0] - logits[:, ~self.entails].logsumexp(1)).cpu().numpy()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.models.fewshot.tensors import Candidates, Sentences, Support
-from hfre.nn.cpu import FloatSoftmax, side_by_side
+from hfre.nn.cpu import LeanKernels, side_by_side
 from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.nn.int8 import Int8Backbone
 from hfre.processing.batching import length_batches, unbatched
@@ -58,7 +58,7 @@ class Runner:
 
     @torch.no_grad()
     def encode(self, rows: Sequence[Words]) -> Sentences:
-        with FloatSoftmax():
+        with LeanKernels():
             return self.model.encode(**to_device(self.words.collate(rows), self.device))
 
     def in_batches(
