@@ -157,7 +157,7 @@ class Extractor:
         warn_of_unknown(unknown, "triples are not scored")
         found = self.stream([Record(record.text) for record in records], threshold)
         orient = self.finder.examples.oriented if isinstance(self.finder, ExampleFinder) else lambda triple: triple
-        gold = [[orient(t) for t in record.triples or () if t.relation in self.relations] for record in records]
+        gold = [[orient(t) for t in record.triples or () if t.relation in known] for record in records]
         return triple_scores([keys(record.triples) for record in found], [keys(triples) for triples in gold])
 
     def add_examples(self, examples: Source, symmetric: Collection[str] = ()) -> None:

@@ -45,7 +45,8 @@ class _WinnersOnly(torch.autograd.Function):
         vectors, weight, winners = context.saved_tensors
         gradient, winners = gradient * (winners >= 0), winners.clamp(min=0)
         (filters, _, width), tokens = weight.shape, len(vectors)
-        padded = functional.pad(vectors, (0, 0, before := (width - 1) // 2, width // 2))
+        before = (width - 1) // 2
+        padded = functional.pad(vectors, (0, 0, before, width // 2))
 
         by_filter, shares = winners.T.contiguous(), gradient.T.contiguous()
         of_weight = torch.stack([_weighted_sums(padded[shift:], by_filter, shares) for shift in range(width)], 2)
