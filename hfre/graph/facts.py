@@ -9,7 +9,7 @@ from hfre.records import Mention
 
 @dataclass(slots=True, eq=False)
 class Entity:
-    """`key` identifies it: the name that it is an alias of, or its mentions' `id`, or their normalised text."""
+    """`key` identifies it: its mentions' `id`, or the name that it is an alias of, or their normalised text."""
 
     key: str
     name: str

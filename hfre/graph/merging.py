@@ -3,7 +3,9 @@
 import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from hfre.data.io import facts as tables
 from hfre.data.spans.sentences import split_sentences
@@ -29,6 +31,21 @@ class Sentences:
         return min(start, self.spans[first][0]), max(end, self.spans[last][1])
 
 
+def _statements(records: Iterable[Record], left_out: Counter[str]) -> Iterator[tuple[int, str, Evidence]]:
+    """Each triple as its record's place, its relation and its evidence. In a record, the best comes first."""
+    for place, record in enumerate(records, 1):
+        if not record.triples:
+            continue
+        sentences, origin = Sentences(record.text), (record.id or str(place), record.source)
+        for triple in sorted(record.triples, key=lambda triple: -(triple.score or 0)):
+            if triple.relation == NA or triple.noisy:
+                left_out["are marked noisy" if triple.noisy else f"have the relation {NA}"] += 1
+                continue
+            start, end = sentences.around(triple.head, triple.tail)
+            evidence = Evidence(*origin, record.text[start:end], start, triple.head, triple.tail, triple.score)
+            yield place, triple.relation, evidence
+
+
 def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str]) -> list[Fact]:
     """One fact for each (head, relation, tail), scored by its best triple. Only the evidence's sentences are kept."""
     entities: dict[str, Entity] = {}
@@ -42,28 +59,22 @@ def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str
         entity.id, entity.type = entity.id or mention.id, entity.type or mention.type
         return entity
 
-    for place, record in enumerate(records, 1):
-        if not record.triples:
-            continue
-        sentences, seen = Sentences(record.text), set()
-        for triple in sorted(record.triples, key=lambda triple: -(triple.score or 0)):
-            if triple.relation == NA or triple.noisy:
-                left_out["are marked noisy" if triple.noisy else f"have the relation {NA}"] += 1
-                continue
-            ends = [(entity_of(mention), mention) for mention in (triple.head, triple.tail)]
-            if triple.relation in symmetric:
+    statements = list(_statements(records, left_out))
+    aliases.learn_ids(mention for *_, evidence in statements for mention in (evidence.head, evidence.tail))
+    for _, own in groupby(statements, itemgetter(0)):
+        seen = set()
+        for _, relation, evidence in own:
+            ends = [(entity_of(mention), mention) for mention in (evidence.head, evidence.tail)]
+            if relation in symmetric:
                 ends.sort(key=lambda end: (end[0].key, end[1].span))
-            (head, head_mention), (tail, tail_mention) = ends
-            key = head.key, triple.relation, tail.key
-            if (occurrence := (key, head_mention.span, tail_mention.span)) in seen:
+            (head, evidence.head), (tail, evidence.tail) = ends
+            key = head.key, relation, tail.key
+            if (occurrence := (key, evidence.head.span, evidence.tail.span)) in seen:
                 left_out["repeat another in their record"] += 1
                 continue
             seen.add(occurrence)
             if key not in facts:
-                facts[key] = Fact(head, triple.relation, tail, symmetric=triple.relation in symmetric)
-            start, end = sentences.around(head_mention, tail_mention)
-            origin = record.id or str(place), record.source
-            evidence = Evidence(*origin, record.text[start:end], start, head_mention, tail_mention, triple.score)
+                facts[key] = Fact(head, relation, tail, symmetric=relation in symmetric)
             facts[key].evidence.append(evidence)
 
     for reason, count in left_out.items():

@@ -93,6 +93,25 @@ def test_an_alias_may_name_an_id():
     assert (fact.head.key, fact.head.name, len(fact.evidence)) == ("Q5", "Noor Aziz", 3)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_alias_joins_the_id_of_its_name_in_any_order(step):
+    records = [scored("Noor", "sued", "Brio"), scored("Noor Aziz", "sued", "Brio", head_id="Q5")][::step]
+    known = [{"head": "N. A.", "head_id": "Q5", "relation": "sued", "tail": "Brio"}]
+    for table in (known, [("Noor", "sued", "Brio")]):
+        (fact,) = Graph.from_records(records, aliases={"Noor": "Noor Aziz"}, facts=table)
+        assert (fact.head.key, fact.head.name, len(fact.evidence), fact.new) == ("Q5", "Noor Aziz", 2, False)
+
+
+def test_an_alias_joins_no_id_that_is_in_doubt(caplog):
+    def heads(*others):
+        records = [scored(name, "sued", "Brio", head_id=id) for name, id in [("Noor", None), *others]]
+        return sorted(fact.head.key for fact in Graph.from_records(records, aliases={"Noor": "Noor Aziz"}))
+
+    assert heads(("Noor", "Q7")) == ["Noor Aziz", "Q7"]
+    assert heads(("Noor Aziz", "Q5"), ("Noor Aziz", "Q6")) == ["Noor Aziz", "Q5", "Q6"]
+    assert "several ids" in caplog.text
+
+
 def test_new_facts_are_those_that_the_table_lacks():
     table = [
         {"head": "NOOR", "relation": "Sued", "tail": "Brio Ltd"},
