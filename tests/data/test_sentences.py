@@ -13,6 +13,7 @@ from hfre.data.spans.sentences import MAX_SENTENCE, split_sentences
         ["A heading", "\n\nJ. K. Lund paid 3.5 million!", " Why?"],
         ["李华出生于杭州。", "他是老师！"],
         ['She said "sell.', " Ms. Lund left in May.", ' He said "Go!" and went.', " (It was Bo's.)", " Done."],
+        ["Orla Sdn. Bhd. is in Ste. Anne.", " It hired Tom.", " iLund did not."],
         ["Buyers:", "\n- Orla", "\n- Tarn"],
         ["we left , he said . ''", "\nthey stayed ."],
     ],

@@ -21,8 +21,9 @@ _BLOCK = re.compile(
 # nor the common words that it takes for abbreviations.
 _MISLEADING = re.compile(r"""[\r\n"'“”‘’«»()\[\]{}「」『』（）\ud800-\udfff]""")
 _WHOLE_WORDS = re.compile(r"(?:['’]s|\b(?:[Mm]ay|no|me|art|ill|Fed|Ken|Yahoo))(?=\s?\.\W+[A-Z])")
+_SHORT_FORMS = re.compile(r"\b(Ms|Pte|Pty|Sdn|Ste)\.")  # that it does not know
 _CLOSERS = re.compile(r"""(?:["'”’»)\]」』）]| '')*""")
-_GOES_ON = re.compile(r"\s*(?:[,;:]|--)|(?<=[\"'”’)]) [a-z]|\s*$")
+_GOES_ON = re.compile(r"\s*(?:[,;:]|--)|(?<=[\"'”’)]) [a-z]|(?<=\b[A-Z][a-z]{2}\.) [a-z]+\b|\s*$")
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
@@ -43,7 +44,7 @@ def _ends(text: str, start: int, block_end: int) -> list[int]:
     """Where the next few sentences end."""
     stop = min(start + _WINDOW, block_end)
     window = _WHOLE_WORDS.sub(lambda word: "x" * len(word[0]), text[start:stop])
-    window = _MISLEADING.sub(" ", window).replace("Ms.", "Mr.")  # a title that it does not know
+    window = _MISLEADING.sub(" ", _SHORT_FORMS.sub(r"\1 ", window))
     found = set()
     for sentence in sentencex.get_sentence_boundaries("en", window):
         end = start + sentence["start_index"] + len(sentence["text"].rstrip())
