@@ -4,11 +4,13 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from hfre.data.io.documents import in_chunks, read_documents
 from hfre.data.io.rows import is_table
+from hfre.data.spans.names import NameMatcher
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
 from hfre.parallel import process_count, shared_map
@@ -30,10 +32,11 @@ def moved(triple: Triple, shift: int) -> Triple:
     return Triple(_moved(triple.head, shift), triple.relation, _moved(triple.tail, shift), triple.score)
 
 
-def sentences_of(document: Record) -> list[tuple[int, Record]]:
-    """Each sentence's offset, and the sentence with its own mentions and triples. No given one is cut in two."""
+def sentences_of(document: Record, names: NameMatcher | None = None) -> list[tuple[int, Record]]:
+    """Each sentence's offset, and the sentence with its mentions and triples. None of those, or of `names`, is cut."""
     text, triples = document.text, document.triples or ()
     whole = [(min(t.head.start, t.tail.start), max(t.head.end, t.tail.end)) for t in triples]
+    whole += [match[:2] for match in names.matches(text)] if names else []
     spans: list[list[int]] = []
     for start, end in sorted([*split_sentences(text), *whole, *(mention.span for mention in document.entities)]):
         if spans and start < spans[-1][1]:
@@ -74,20 +77,22 @@ def as_documents(texts: Any) -> Iterator[Record]:
     return read_documents({"text": text} if isinstance(text, str | list) else text for text in texts)
 
 
-def find_in_documents(documents: Iterable[Record], find: Finder, top_k: int | None) -> Iterator[Record]:
+def find_in_documents(
+    documents: Iterable[Record], find: Finder, top_k: int | None, names: NameMatcher | None
+) -> Iterator[Record]:
     """Each document with its triples, in order. Several processes take a chunk each, and all get the whole result."""
     chunks = in_chunks(documents, _CHUNK_CHARACTERS)
     while group := list(islice(chunks, process_count())):
-        for chunk, found in zip(group, shared_map(lambda chunk: _find_in_chunk(chunk, find), group), strict=True):
+        for chunk, found in zip(group, shared_map(partial(_find_in_chunk, find, names), group), strict=True):
             yield from (with_triples(document, triples, top_k) for document, triples in zip(chunk, found, strict=True))
 
 
-def _find_in_chunk(documents: list[Record], find: Finder) -> list[list[Triple]]:
+def _find_in_chunk(find: Finder, names: NameMatcher | None, documents: list[Record]) -> list[list[Triple]]:
     found: list[list[Triple]] = [[] for _ in documents]
     sentences = (
         (triples, start, sentence)
         for document, triples in zip(documents, found, strict=True)
-        for start, sentence in sentences_of(document)
+        for start, sentence in sentences_of(document, names)
         if sentence.mentions or not (document.entities or document.triples)  # given mentions are the only candidates
     )
     while some := list(islice(sentences, _SENTENCES_AT_ONCE)):

@@ -125,7 +125,7 @@ class Extractor:
         if top_k is not None and top_k < 1:
             raise InputError(f"--top-k is {top_k}. It must be at least 1.")
         find = partial(self.finder.find, threshold=threshold, top_k=top_k, **options)
-        return find_in_documents(as_documents(texts), find, top_k)
+        return find_in_documents(as_documents(texts), find, top_k, self.finder.matcher)
 
     def classify(self, pairs: Any) -> Records:
         """For each `{"text", "head", "tail"}`, a record with one triple for every relation, best first."""

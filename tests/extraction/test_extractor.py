@@ -173,3 +173,9 @@ def test_an_extractor_reloads_to_the_same_results_without_encoding_its_examples(
     torch.testing.assert_close(loaded.finder.negatives, extractor.finder.negatives)
     with pytest.raises(hfre.InputError, match="already exists"):
         extractor.save_pretrained(tmp_path)
+
+
+def test_a_given_name_may_hold_a_sentence_end(trained_span):
+    extractor = hfre.Extractor(trained_span, corpus(3), entities=["Ines", "Wow! Media"])
+    (record,) = extractor.extract("Ines sued Wow! Media today.", threshold=0)
+    assert {mention.text for mention in record.mentions} == {"Ines", "Wow! Media"}

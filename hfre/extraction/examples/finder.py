@@ -36,25 +36,29 @@ class _Window(NamedTuple):
 class ExampleFinder:
     """Each sentence passes through the encoder once, however many relations and examples there are.
 
-    `names` limit the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation: a
+    `matcher` limits the candidates to known entities. `negatives` [count, size] describe pairs that hold no relation: a
     candidate that is more like one of them than like any example of its relation loses its score.
     """
 
-    def __init__(self, examples: ExampleSet, names: NameMatcher | None = None, negatives: Tensor | None = None) -> None:
+    def __init__(
+        self, examples: ExampleSet, matcher: NameMatcher | None = None, negatives: Tensor | None = None
+    ) -> None:
         self.examples, self.runner = examples, examples.runner
         # Negatives are learnt from what the model finds by itself: with no negatives, no names and no denials dropped.
         self.negatives = examples.vectors[:0]
-        self.names: NameMatcher | None = None
+        self.matcher: NameMatcher | None = None
         self.affirmative = set[str]()
         self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
-        self.names, self.affirmative = names, affirmative_relations(examples.examples)
+        self.matcher, self.affirmative = matcher, affirmative_relations(examples.examples)
 
     def find(
         self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
     ) -> list[list[Triple]]:
         """Each sentence's triples, best first. Where a sentence has mentions, they are the only candidates."""
         texts, size = self.runner.words.split([sentence.text for sentence in sentences]), self.runner.model.window
-        given = [sentence.mentions or (self.names.find(sentence.text) if self.names else []) for sentence in sentences]
+        given = [
+            sentence.mentions or (self.matcher.find(sentence.text) if self.matcher else []) for sentence in sentences
+        ]
         by_span: list[dict[Span, Mention]] = [{} for _ in sentences]
         free, bound = list[_Window](), list[_Window]()
         for at, (text, mentions) in enumerate(zip(texts, given, strict=True)):
@@ -63,7 +67,7 @@ class ExampleFinder:
                 by_span[at] |= {words.mention(*span).span: mention for span, mention in inside.items()}
                 if len(inside) > 1:
                     bound.append(_Window(at, words, [n for head, tail in permutations(inside, 2) for n in head + tail]))
-                elif not (mentions or self.names):
+                elif not (mentions or self.matcher):
                     free.append(_Window(at, words, []))
 
         found: list[list[Found]] = [[] for _ in sentences]
