@@ -72,6 +72,46 @@ def test_ids_from_two_database_tables_are_refused():
     assert len(facts_in(aligned(["Ida is at Orla."], shared))) == 2
 
 
+def test_ids_that_agree_in_one_relation_hide_no_clash_in_another():
+    people = {str(number): f"Person {number}" for number in range(9)}
+    facts = [Fact(people[id], "reports_to", people["0"], id, "0") for id in people]
+    facts += [Fact(people["0"], "manages", people[id], "0", id) for id in people]
+    assert read_facts(facts) == facts
+    facts += [Fact(people["1"], "works_for", "Orla", "1", "2"), Fact(people["2"], "works_for", "Tarn", "2", "1")]
+    with pytest.raises(hfre.InputError, match="the id 1 is 'Person 1' as a head and 'Tarn' as a tail"):
+        read_facts(facts)
+
+
+def test_a_number_is_not_the_entity_that_has_it_as_its_id():
+    facts = [Fact("Orla", "plants", "12", "7"), Fact("Tarn", "plants", "3", "12")]
+    assert facts_in(aligned(["Orla runs 12 plants.", "Orla sued Tarn."], facts, negatives=0)) == [
+        ("Orla", "plants", "12")
+    ]
+
+
+def test_a_name_typed_without_its_accents_is_the_same_entity():
+    facts = [("Orla", "in", "Malmö"), ("Tarn", "in", "Malmo")]
+    records = aligned(["Tarn is in Malmö.", "Orla is in Malmo.", "Orla is in MMX."], facts, aliases={"MMX": "Malmo"})
+    assert [(t.relation, t.tail.entity) for record in records for t in record.triples] == [("in", "malmö")] * 3
+    people = [("Hùng", "at", "Orla"), ("Hưng", "at", "Tarn")]
+    assert facts_in(aligned(["Hùng left Tarn.", "Hưng left Tarn."], people, negatives=0)) == people[1:]
+
+
+def test_a_list_gives_its_facts_and_counts_its_other_pairs(caplog):
+    caplog.set_level("INFO")
+    facts = [Fact("Lund", "in", f"Land{number}", f"town{number}") for number in range(20)]
+    (record,) = aligned(["Lund is in Land7."], facts)
+    assert [(triple.head.id, triple.tail.text) for triple in record.triples] == [("town7", "Land7")]
+    assert f"{21 * 20 - 1} pairs with no fact" in caplog.text
+
+
+def test_a_long_field_is_not_copied_to_every_sentence(caplog):
+    meta = {"year": 1990, "html": "<p>" * 1000}
+    documents = [Record("Ida left Lund. Ida saw Lund.", meta=meta), Record("Ida is in Lund.", meta=meta)]
+    assert [record.meta for record in aligned_records(documents, FACTS)] == [{"year": 1990}, {"year": 1990}, meta]
+    assert "In 1 documents, 'html' is over" in caplog.text
+
+
 def test_a_name_without_an_id_takes_the_only_one_that_the_table_gives_it():
     facts = [Fact("Orla", "owns", "Tarn", "Q1"), Fact("Tarn", "in", "Lund", "Q2")]
     assert [fact.tail_id for fact in read_facts(facts)] == ["Q2", None]

@@ -1,10 +1,12 @@
 import datetime
 
 import openpyxl
+import pandas
 import pytest
 
 from hfre import InputError
 from hfre.data import Fact, Name, read_aliases, read_entities, read_facts, read_records
+from hfre.data.io.documents import read_documents
 from tests.data.samples import facts_in, save
 
 CLEAN = 'head,relation,tail\nMüller,born in,"Köln, Süd"\nNA,null,007\n'
@@ -107,3 +109,39 @@ def test_entity_lists(name, content, tmp_path):
 
 def test_a_name_that_looks_like_a_header_hides_no_other(tmp_path):
     assert len(read_entities(save(tmp_path / "a.txt", "Orla\nEntity\nTarn\n"))) == 3
+
+
+@pytest.mark.parametrize("content", ["Company Name,Type\nOrla,ORG\nLund,\n", "Firma;Art\nOrla;AG\n"])
+def test_a_table_of_entities_needs_its_name_column(content, tmp_path):
+    with pytest.raises(InputError, match="several columns, and none is called name"):
+        read_entities(save(tmp_path / "a.csv", content))
+
+
+def test_facts_serve_as_entities_in_any_container(tmp_path):
+    frame = pandas.DataFrame([{"subject": "Bo", "predicate": "at", "object": "Orla", "object_id": "c1"}])
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    for source in (frame, tmp_path / "a.parquet", tmp_path / "a.jsonl", read_facts(frame)):
+        assert read_entities(source) == [Name("Bo"), Name("Orla", "c1")]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row.split(","))
+    book.save(path)
+    return path
+
+
+def test_two_sheets_that_fit_are_refused_even_if_one_has_more_columns(tmp_path):
+    sheets = {"Old": ["head,relation,tail", "a,r,b"], "New": ["head,relation,tail,head_id", "c,r,d,1"]}
+    with pytest.raises(InputError, match="the sheets Old, New all fit"):
+        read_facts(workbook(tmp_path / "a.xlsx", **sheets))
+
+
+def test_a_folder_s_workbook_without_text_is_passed_over(tmp_path):
+    workbook(tmp_path / "budget.xlsx", May=["ID,Amount", "1,2"], June=["ID,Amount", "1,3"])
+    save(tmp_path / "a.csv", "Document,Content\nreport.pdf,Bo left.\n")
+    assert [record.text for record in read_documents(tmp_path)] == ["Bo left."]

@@ -12,6 +12,8 @@ from hfre.records import NA, Record
 
 log = logging.getLogger(__name__)
 
+LONGEST_META = 2000
+"""Characters in a field of `meta` that is copied to each sentence of its document."""
 _SHOWN = 5
 
 
@@ -25,6 +27,8 @@ class Coverage:
     found: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     """Sentences per (head, relation, tail)."""
     ambiguous: Counter[str] = field(default_factory=Counter)
+    long_fields: Counter[str] = field(default_factory=Counter)
+    """Documents per field of `meta` that was too long to copy."""
     records: int = 0
     kept_negatives: int = 0
 
@@ -38,6 +42,7 @@ class Coverage:
         self.doubtful += other.doubtful
         self.found.update(other.found)
         self.ambiguous.update(other.ambiguous)
+        self.long_fields.update(other.long_fields)
 
     def count_written(self, record: Record) -> None:
         self.records += 1
@@ -66,6 +71,8 @@ class Coverage:
             log.warning(
                 f"{len(self.ambiguous):,} names are ambiguous, and were labelled only where a fact fits: {first}"
             )
+        for name, count in self.long_fields.most_common(_SHOWN):
+            log.warning(f"In {count:,} documents, {name!r} is over {LONGEST_META:,} characters, and was not copied.")
 
     def _by_relation(self, knowledge: KnowledgeBase) -> str:
         facts, matched, sentences = Counter(key[1] for key in knowledge.facts), Counter[str](), Counter[str]()

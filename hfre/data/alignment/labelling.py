@@ -10,7 +10,7 @@ from typing import Any
 
 import jiter
 
-from hfre.data.alignment.coverage import Coverage
+from hfre.data.alignment.coverage import LONGEST_META, Coverage
 from hfre.data.alignment.knowledge import KnowledgeBase
 from hfre.data.io.facts import read_aliases, read_facts
 from hfre.data.io.reading import Source
@@ -50,11 +50,12 @@ class Labeller:
     def __call__(self, documents: list[Record]) -> tuple[bytes, Coverage]:
         lines, coverage = [], Coverage()
         for document in documents:
-            for (start, end), matches in _sentences(document.text, self.matcher.matches(document.text)):
-                coverage.sentences += 1
+            sentences = list(_sentences(document.text, self.matcher.matches(document.text)))
+            meta = document.meta if len(sentences) == 1 else _without_long_fields(document.meta, coverage)
+            coverage.sentences += len(sentences)
+            for (start, end), matches in sentences:
                 if len(matches) > 1 and (pairs := self._pairs(document.text, matches, start, coverage)):
-                    sentence = [document.text[start:end], document.id, document.source, document.meta, pairs]
-                    lines.append(to_json(sentence) + "\n")
+                    lines.append(to_json([document.text[start:end], document.id, document.source, meta, pairs]) + "\n")
         return "".join(lines).encode(), coverage
 
     def _pairs(self, text: str, matches: list[Match], offset: int, coverage: Coverage) -> list[Any]:
@@ -69,16 +70,13 @@ class Labeller:
             types.update(entities)
             for entity in entities:
                 spans[entity].append((start - offset, end - offset))
-        pairs = []
-        for head, tail in permutations(spans, 2):
+        pairs, is_list = [], len(spans) > _LIST_LIKE
+        candidates = self.knowledge.related(spans) if is_list else list(permutations(spans, 2))
+        coverage.doubtful += len(spans) * (len(spans) - 1) - len(candidates)
+        for head, tail in candidates:
             relations, draw = self.knowledge.relations(head, tail), None
             if not relations:
-                if (
-                    len(spans) > _LIST_LIKE
-                    or head in doubtful
-                    or tail in doubtful
-                    or not self.knowledge.is_unrelated(head, tail)
-                ):
+                if head in doubtful or tail in doubtful or not self.knowledge.is_unrelated(head, tail):
                     coverage.doubtful += 1
                     continue
                 relations, draw = (NA,), self._draw(head, tail)
@@ -106,6 +104,16 @@ def _sentences(text: str, matches: list[Match]) -> Iterator[tuple[Span, list[Mat
         if not inside or inside[-1][1] <= end:
             yield (first, end), inside
             inside, first = [], None
+
+
+def _without_long_fields(meta: Any, coverage: Coverage) -> Any:
+    """What each of a document's sentences may repeat. With a page's HTML, the output would grow as its square."""
+    if meta is None:
+        return None
+    fields = meta if isinstance(meta, dict) else {"meta": meta}
+    long = {name for name, value in fields.items() if len(to_json(value)) > LONGEST_META}
+    coverage.long_fields.update(long)
+    return ({name: value for name, value in fields.items() if name not in long} or None) if long else meta
 
 
 def as_record(line: bytes, share: float) -> Record | None:

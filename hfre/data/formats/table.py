@@ -12,7 +12,7 @@ from hfre.data.io.tally import Tally
 from hfre.data.spans.mentions import label, relation_name
 from hfre.records import NA, Mention, Record
 
-TEXT_COLUMNS: Columns = {"text": ("sentence", "document", "content", "example"), "id": (), "source": (), "meta": ()}
+TEXT_COLUMNS: Columns = {"text": ("sentence", "content", "document", "example"), "id": (), "source": (), "meta": ()}
 COLUMNS: Columns = {
     **TEXT_COLUMNS,
     **TRIPLE_COLUMNS,

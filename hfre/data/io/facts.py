@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from hfre.data.io.fact_ids import with_sound_ids
 from hfre.data.io.reading import Source, is_path, local_path, parts_of
 from hfre.data.io.rows import file_rows, memory_rows
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, Table, name_columns
@@ -13,6 +15,7 @@ from hfre.data.spans.mentions import label, relation_name, shown
 from hfre.errors import InputError
 from hfre.records import normalise
 
+_TRIPLE = "head", "relation", "tail"
 _NAME = ("entity", "canonical", "canonical_name", "entity_name")
 _ALIAS_COLUMNS: Columns = {"name": (*_NAME, "id", "entity_id"), "alias": ("aliases", "synonym", "synonyms")}
 _ENTITY_COLUMNS: Columns = {
@@ -55,41 +58,7 @@ class Fact:
 
 def read_facts(source: Source) -> list[Fact]:
     """Facts from a table with the columns head, relation and tail, or from tuples or dicts of the three."""
-    facts = list(_read(source, TRIPLE_COLUMNS, ("head", "relation", "tail"), _fact, "facts"))
-    heads = {(fact.head_id, fact.head) for fact in facts if fact.head_id}
-    tails = {(fact.tail_id, fact.tail) for fact in facts if fact.tail_id}
-    _require_one_numbering(heads, tails)
-    return _with_ids_filled(facts, heads | tails) if heads or tails else facts
-
-
-def _require_one_numbering(heads: set[tuple[str, str]], tails: set[tuple[str, str]]) -> None:
-    """Keys from two database tables collide, and would make a person and a firm one entity."""
-    as_head, as_tail = (dict(sorted(pair for pair in column if pair[0].isdecimal())) for column in (heads, tails))
-    shared = [id for id in as_head if id in as_tail]
-    agreeing = {id for id, _ in heads & tails}
-    clashes = [id for id in shared if id not in agreeing and normalise(as_head[id]) != normalise(as_tail[id])]
-    if 2 * len(clashes) > len(shared):
-        id = clashes[0]
-        raise InputError(
-            f"In the facts, the id {id} is {shown(as_head[id])} as a head and {shown(as_tail[id])} as a tail. "
-            "One id is one entity in both columns: put a letter before each kind's numbers, as in p1 and c1."
-        )
-
-
-def _with_ids_filled(facts: list[Fact], named: set[tuple[str, str]]) -> list[Fact]:
-    """A name without an id takes the one that the table gives it elsewhere, unless it gives it several."""
-    only: dict[str, str | None] = {}
-    for id, name in named:
-        key = normalise(name)
-        only[key] = id if only.get(key, id) == id else None
-    return [
-        fact
-        if fact.head_id and fact.tail_id
-        else replace(
-            fact, head_id=fact.head_id or only.get(fact.head_entity), tail_id=fact.tail_id or only.get(fact.tail_entity)
-        )
-        for fact in facts
-    ]
+    return with_sound_ids(list(_read(source, TRIPLE_COLUMNS, _TRIPLE, _fact, "facts")))
 
 
 def read_aliases(source: Source) -> list[tuple[str, str]]:
@@ -105,18 +74,32 @@ def read_aliases(source: Source) -> list[tuple[str, str]]:
 def read_entities(source: Source) -> list[Name]:
     """Names from a list of strings, a file with one to a line, a table with a `name` column, or a facts table."""
     if not is_path(source):
-        rows = memory_rows(source)
-        return list(
-            Tally("the given entities", "row").parse(rows, _parser(_ENTITY_COLUMNS, ("name",), _name), "entities")
-        )
+        rows = [row for _, row in memory_rows(source)]
+        if rows and _is_fact(rows[0]):
+            return _names_of_facts(rows)
+        parser = _parser(_ENTITY_COLUMNS, ("name",), _name)
+        return list(Tally("the given entities", "row").parse(enumerate(rows, 1), parser, "entities"))
     with local_path(source) as path:  # type: ignore[arg-type]
-        if not file_rows(path):
-            if {"head", "relation", "tail"} <= set(Table(path, TRIPLE_COLUMNS).header):
-                return list(dict.fromkeys(name for fact in read_facts(path) for name in names_in(fact)))
+        if keyed := file_rows(path):
+            if any(_is_fact(row) for _, row in islice(keyed[0], 1)):
+                return _names_of_facts(path)
+        elif set(_TRIPLE) <= set(Table(path, TRIPLE_COLUMNS).header):
+            return _names_of_facts(path)
+        else:
             table = Table(path, _ENTITY_COLUMNS)
             if "name" not in table.header or (table.header_row > 1 and len(table.header) == 1):
-                return [Name(name) for name in table.single_column()]
+                return [Name(name) for name in table.single_column("name")]
         return list(_read(path, _ENTITY_COLUMNS, ("name",), _name, "entities"))
+
+
+def _is_fact(row: Any) -> bool:
+    if isinstance(row, Mapping):
+        return set(_TRIPLE) <= set(name_columns(list(row), TRIPLE_COLUMNS))
+    return isinstance(row, Fact)
+
+
+def _names_of_facts(source: Source) -> list[Name]:
+    return list(dict.fromkeys(name for fact in read_facts(source) for name in names_in(fact)))
 
 
 def names_in(fact: Fact) -> tuple[Name, Name]:

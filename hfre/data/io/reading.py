@@ -137,9 +137,9 @@ def read_file(path: Path, tally: Tally, format: str | None, merge: bool = True) 
         )
     if merge and (not sheet.header or {"head", "relation", "tail"} & set(sheet.header)):
         sheet.require("text", "head", "relation", "tail")
-    elif not {"head", "tail"} <= set(sheet.header):
-        sheet = Table(path, table.TEXT_COLUMNS)
-    sheet.require("text")
+    else:
+        sheet = sheet if {"head", "tail"} <= set(sheet.header) else Table(path, table.TEXT_COLUMNS)
+        sheet.require("text")
     tally.unit = sheet.unit
     return parse_rows(sheet, tally, format or ("deepke" if deepke.recognises(sheet.header) else "table"), merge)
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -13,6 +14,8 @@ from typing import Any
 from hfre.data.io.tally import BadRow
 from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, first_bytes, foreign_file, numbered_lines, open_text
 from hfre.errors import InputError
+
+log = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_SHEET_ROWS = 2**20
@@ -111,6 +114,7 @@ class Table:
     def __init__(self, path: Path, columns: Columns) -> None:
         self.path, self.unit = path, "row" if is_workbook(path) else "line"
         self._separator = ","
+        self._sheet_headers: dict[str, list[str]] = {}
         found, self.header_row, header = self._open_workbook(columns) if self.unit == "row" else self._open_csv(columns)
         self.header = header if found else []
         if twice := next((name for name in columns if self.header.count(name) > 1), None):
@@ -123,8 +127,7 @@ class Table:
             book = openpyxl.load_workbook(io.BytesIO(self.path.read_bytes()), read_only=True, data_only=True)
             headers = [(_best_header(_sheet_cells(sheet, self.path), columns), sheet) for sheet in book.worksheets]
             best, self._sheet = max(headers, key=lambda pair: pair[0][0])
-        if best[0] and len(alike := [sheet.title for header, sheet in headers if header[0] == best[0]]) > 1:
-            raise InputError(f"{self.path}: the sheets {', '.join(alike)} all fit. Save one sheet to a file.")
+        self._sheet_headers = {sheet.title: names for (_, _, names), sheet in headers}
         return best
 
     def _open_csv(self, columns: Columns) -> tuple[int, int, list[str]]:
@@ -149,13 +152,19 @@ class Table:
                 f"{self.path} has no column called {' or '.join(missing)}{found}. "
                 f"Start it with the header {','.join(names)}."
             )
+        if len(alike := [title for title, header in self._sheet_headers.items() if set(names) <= set(header)]) > 1:
+            raise InputError(f"{self.path}: the sheets {', '.join(alike)} all fit. Save one sheet to a file.")
+        if len(self._sheet_headers) > 1:
+            log.info(f"{self.path}: reading only the sheet {self._sheet.title}.")
 
-    def single_column(self) -> Iterator[str]:
-        """The filled cells of a list that has no header. In a text file a comma is part of the cell."""
-        if self.unit == "line" and self.path.suffix.lower() != ".csv":
-            return (line.strip() for _, line in numbered_lines(self.path))
-        rows = _sheet_cells(self._sheet, self.path) if self.unit == "row" else _csv_cells(self.path)
-        return filter(None, (",".join(filter(None, cells)).strip() for _, cells in rows))
+    def single_column(self, name: str) -> list[str]:
+        """The filled cells of a list that lacks the header `name`. In a text file a comma is part of the cell."""
+        if self.unit == "line" and self.path.suffix.lower() not in TABLE_SUFFIXES:
+            return [line.strip() for _, line in numbered_lines(self.path)]
+        rows = [filled for _, cells in self.cells() if (filled := list(filter(str.strip, cells)))]
+        if 2 * sum(len(row) > 1 or ";" in row[0] for row in rows) > len(rows):
+            raise InputError(f"{self.path} has several columns, and none is called {name}. Give one that header.")
+        return [",".join(row).strip() for row in rows]
 
     def cells(self) -> _Cells:
         """Every row, the header and those above it too."""
