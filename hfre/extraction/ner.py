@@ -9,6 +9,7 @@ from transformers import AutoModelForTokenClassification
 
 from hfre.errors import InputError
 from hfre.nn.backbone import load_tokenizer, max_pieces
+from hfre.nn.cpu import LeanKernels
 from hfre.nn.devices import Precision, pick_dtype, to_device
 from hfre.pretrained import NO_REMOTE_CODE, loading
 from hfre.processing.batching import length_batches, unbatched
@@ -52,7 +53,8 @@ class NameTagger:
     @torch.inference_mode()
     def _tag_batch(self, rows: list[Words]) -> list[list[str]]:
         batch, names = to_device(self.encoder.collate(rows), self.model.device), self.model.config.id2label
-        logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
+        with LeanKernels():
+            logits = self.model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
         best = logits.argmax(2).gather(1, batch["word_index"]).tolist()
         return [[names[tag] for tag in tags[: len(row)]] for row, tags in zip(rows, best, strict=True)]
 

@@ -21,7 +21,7 @@ from hfre.models.bag.heads import AtLeastOneHead, AttentionHead, Head, PassageHe
 from hfre.models.bag.repair_heads import AdversarialHead, DcreHead
 from hfre.models.pairs import PairModel
 from hfre.nn.backbone import build_backbone, load_backbone, load_tokenizer, max_pieces, set_dropout
-from hfre.nn.cpu import side_by_side
+from hfre.nn.cpu import LeanKernels, side_by_side
 from hfre.nn.devices import Precision, autocast, to_device
 from hfre.nn.segments import Segments
 from hfre.nn.sentence_encoders import ConvolutionalEncoder, MarkerEncoder, RecurrentEncoder, WordInputs
@@ -205,7 +205,7 @@ class BagRelationModel(PairModel):
         chunks = collator.chunks(rows, budget)
 
         def read(chunk: np.ndarray) -> Sequence[Tensor]:
-            with torch.no_grad(), autocast(precision, self.device):
+            with torch.no_grad(), autocast(precision, self.device), LeanKernels():
                 return keep(self._read(to_device(collator.tensors(rows.take(chunk)), self.device)))
 
         with self._inference():
