@@ -145,3 +145,24 @@ def test_a_folder_s_workbook_without_text_is_passed_over(tmp_path):
     workbook(tmp_path / "budget.xlsx", May=["ID,Amount", "1,2"], June=["ID,Amount", "1,3"])
     save(tmp_path / "a.csv", "Document,Content\nreport.pdf,Bo left.\n")
     assert [record.text for record in read_documents(tmp_path)] == ["Bo left."]
+
+
+def test_a_cell_that_says_text_is_no_header(tmp_path):
+    with pytest.raises(InputError, match="no column called text"):
+        list(read_documents(save(tmp_path / "a.csv", ",type,message\n1,image,\n2,text,Hello\n3,text,Bye\n")))
+    for title in ("Notes,\n", "Made on,Monday\n\n", "Notes, of May, 2020\n"):
+        assert [record.text for record in read_documents(save(tmp_path / "a.csv", f"{title}day,text\n1,Hi\n"))] == [
+            "Hi"
+        ]
+
+
+def test_an_id_that_pandas_saved_as_a_decimal_is_the_whole_number(tmp_path):
+    facts = [Fact("Bo", "at", "Orla", "1", "2"), Fact("Orla", "in", "Lund", "2")]
+    rows = [("Bo", "at", "Orla", 1, 2), ("Orla", "in", "Lund", 2, None)]
+    pandas.DataFrame(rows, columns=["head", "relation", "tail", "head_id", "tail_id"]).to_csv(tmp_path / "a.csv")
+    assert "2.0" in (tmp_path / "a.csv").read_text() and read_facts(tmp_path / "a.csv") == facts
+
+
+def test_an_empty_list_of_entities_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is empty"):
+        read_entities(save(tmp_path / "a.txt", "\n"))

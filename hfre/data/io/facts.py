@@ -152,6 +152,12 @@ def _optional(cell: Any) -> str | None:
     return (label(cell) or "").strip() or None if cell else label(cell)
 
 
+def _id(cell: Any) -> str | None:
+    """pandas saves 7 as 7.0 in a column that has an empty cell."""
+    id = _optional(cell)
+    return id[:-2] if id and id.endswith(".0") and id[:-2].isdecimal() else id
+
+
 def _filled(row: Mapping[str, Any], column: str) -> str:
     if not (cell := _optional(row[column])):
         raise BadRow(f"the {column} is empty. Fill it in, or remove the row.")
@@ -161,7 +167,7 @@ def _filled(row: Mapping[str, Any], column: str) -> str:
 def _fact(row: Mapping[str, Any], tally: Tally) -> Fact:
     fact = Fact(_filled(row, "head"), relation_name(row["relation"], tally), _filled(row, "tail"))
     if len(row) > 3:
-        fact.head_id, fact.tail_id = _optional(row.get("head_id")), _optional(row.get("tail_id"))
+        fact.head_id, fact.tail_id = _id(row.get("head_id")), _id(row.get("tail_id"))
         fact.head_type, fact.tail_type = _optional(row.get("head_type")), _optional(row.get("tail_type"))
     return fact
 
@@ -173,4 +179,4 @@ def _aliases(row: Mapping[str, Any], tally: Tally) -> list[tuple[str, str]]:
 
 
 def _name(row: Mapping[str, Any], tally: Tally) -> Name:
-    return Name(_filled(row, "name"), _optional(row.get("id")), _optional(row.get("type")))
+    return Name(_filled(row, "name"), _id(row.get("id")), _optional(row.get("type")))

@@ -59,8 +59,13 @@ def name_columns(header: Sequence[str], columns: Columns) -> list[str]:
 
 def _best_header(rows: Iterable[tuple[int, list[str]]], columns: Columns) -> tuple[int, int, list[str]]:
     """Among the first rows, the one naming most columns: how many it names, its number, and its names."""
-    named = ((number, name_columns(cells, columns)) for number, cells in islice(rows, _HEADER_SEARCH))
-    scored = ((len(columns.keys() & names), number, names) for number, names in named)
+    scored, above = [], list[str]()
+    for number, cells in islice(rows, _HEADER_SEARCH):
+        names = name_columns(cells, columns)
+        known = len(columns.keys() & names)
+        is_data = known == 1 and len(cells) == len(above) > 1  # a cell that says "text", under a header that does not
+        scored.append((0 if is_data else known, number, names))
+        above = cells if all(cells[1:]) else above if any(cells) else []  # pandas leaves the first header empty
     return max(scored, key=lambda found: found[0], default=(0, 0, []))
 
 
@@ -160,10 +165,13 @@ class Table:
     def single_column(self, name: str) -> list[str]:
         """The filled cells of a list that lacks the header `name`. In a text file a comma is part of the cell."""
         if self.unit == "line" and self.path.suffix.lower() not in TABLE_SUFFIXES:
-            return [line.strip() for _, line in numbered_lines(self.path)]
-        rows = [filled for _, cells in self.cells() if (filled := list(filter(str.strip, cells)))]
-        if 2 * sum(len(row) > 1 or ";" in row[0] for row in rows) > len(rows):
-            raise InputError(f"{self.path} has several columns, and none is called {name}. Give one that header.")
+            rows = [[line] for _, line in numbered_lines(self.path)]
+        else:
+            rows = [filled for _, cells in self.cells() if (filled := list(filter(str.strip, cells)))]
+            if 2 * sum(len(row) > 1 or ";" in row[0] for row in rows) > len(rows):
+                raise InputError(f"{self.path} has several columns, and none is called {name}. Give one that header.")
+        if not rows:
+            raise InputError(f"{self.path} is empty. Put one {name} on each line.")
         return [",".join(row).strip() for row in rows]
 
     def cells(self) -> _Cells:
