@@ -94,8 +94,8 @@ def extract(
         return _counted(record for group in groups for record in extractor.stream(group, threshold, top_k))
 
     if out is not None:
-        learnt_from = extractor.model.config.training, examples and _read(examples)
-        settings = model, learnt_from, entities and _read(entities), ner, symmetric, threshold, top_k, precision
+        learnt = extractor.model.config.training, extractor.examples, extractor.symmetric, extractor.threshold
+        settings = model, learnt, entities and _read(entities), ner, threshold, top_k, precision
         Journal(out, settings, resume, overwrite).run(documents, found)
     elif not is_main_process():
         for _ in found(documents):

@@ -12,8 +12,6 @@ from typing import Any, Self
 import torch
 
 from hfre.data import Source, read_records
-from hfre.data.bags.table import Instance
-from hfre.data.episodes.pool import Example
 from hfre.data.io.facts import read_entities
 from hfre.data.spans.names import NameMatcher
 from hfre.errors import InputError, require_fraction, warn_of_unknown
@@ -30,9 +28,10 @@ from hfre.metrics.triples import triple_scores
 from hfre.models import FewShotTripleModel, HfreModel, load_model
 from hfre.models.fewshot.bundled import BUNDLED
 from hfre.models.fewshot.inference import Runner
-from hfre.models.pairs import read_instances
+from hfre.models.pairs import as_instances, read_pairs
 from hfre.nn.devices import InferencePrecision, Precision
-from hfre.records import NA, Mention, Record, Records, Triple, as_names
+from hfre.parallel import is_main_process
+from hfre.records import NA, Record, Records, Triple, as_names
 
 log = logging.getLogger(__name__)
 
@@ -110,6 +109,10 @@ class Extractor:
     def symmetric(self) -> list[str]:
         return self.finder.examples.symmetric if isinstance(self.finder, ExampleFinder) else []
 
+    @property
+    def examples(self) -> list[Record]:
+        return self.finder.examples.records if isinstance(self.finder, ExampleFinder) else []
+
     def extract(self, texts: Any, threshold: float | None = None, top_k: int | None = None) -> Records:
         """One record for each text, in order, with at most `top_k` triples that score `threshold` or more, best first.
 
@@ -129,17 +132,13 @@ class Extractor:
 
     def classify(self, pairs: Any) -> Records:
         """For each `{"text", "head", "tail"}`, a record with one triple for every relation, best first."""
-        instances = read_instances([pairs] if isinstance(pairs, str | dict | Record) else pairs)
-        if not instances:
+        if not (examples := read_pairs(pairs)):
             return Records()
-        examples = [_as_example(instance) for instance in instances]
         if isinstance(self.finder, ExampleFinder):
             relations, scores = self.relations, self.finder.classify(examples).tolist()
         else:
-            relations, scores = (
-                self.model.relations,
-                self.finder.model.score(instances, precision=self.precision).tolist(),
-            )
+            relations = self.model.relations
+            scores = self.finder.model.score(as_instances(examples), precision=self.precision).tolist()
         return Records(
             with_triples(
                 record, [Triple(t.head, name, t.tail, score) for name, score in zip(relations, row, strict=True)]
@@ -198,6 +197,10 @@ class Extractor:
 
     def save_pretrained(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write a self-contained folder: the model, the threshold, and the examples with their vectors."""
+        if not is_main_process():
+            return
+        if self.finder.matcher is not None:
+            log.warning("The list of entities is not saved. Give it again when you load the extractor.")
         with whole_folder(folder, overwrite) as scratch:
             if isinstance(self.finder, ExampleFinder):
                 self.model.save_pretrained(scratch)
@@ -233,9 +236,3 @@ def _read_examples(source: Source) -> list[Record]:
     if skipped := len(records) - len(labelled):
         log.warning("%d of the examples have no label and are not used.", skipped)
     return labelled
-
-
-def _as_example(instance: Instance) -> Example:
-    text, spans = instance.text, (instance[1:3], instance[3:5])
-    head, tail = (Mention(text[start:end], start, end) for start, end in spans)
-    return Example(Record(text, meta=instance.meta), Triple(head, NA, tail))

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from hfre.data import read_records, record_line, write_records
+from hfre.data.io.writing import to_json
 from hfre.errors import InputError
+from hfre.extraction.documents import with_triples
 from hfre.parallel import is_main_process, join_processes, process_count
 from hfre.records import Record
 
@@ -72,7 +74,6 @@ class Journal:
 
 def _is_result_for(line: bytes, document: Record) -> bool:
     try:
-        record = json.loads(line)
-        return (record["text"], record.get("id")) == (document.text, document.id)
-    except (ValueError, KeyError, TypeError):
+        return to_json(json.loads(line) | {"triples": []}) == to_json(with_triples(document, []).to_dict())
+    except (ValueError, TypeError):
         return False

@@ -1,5 +1,6 @@
 """What bag models and factor graphs share: they score the relations of a pair of entities that is given to them."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 
 import hfre.data
 from hfre.data.bags.table import Instance
-from hfre.data.formats.table import mention_in
+from hfre.data.episodes.pool import Example
+from hfre.data.formats.table import COLUMNS, TEXT_COLUMNS, mention_in
 from hfre.data.io.rows import memory_rows
 from hfre.data.spans.mentions import shown
 from hfre.errors import InputError
 from hfre.models.base import HfreModel
 from hfre.nn.devices import Precision
-from hfre.records import NA, Record
+from hfre.records import NA, Record, Triple
 
 
 @dataclass
@@ -55,7 +57,7 @@ class PairModel(HfreModel):
 
     def predict(self, sentences: Any, threshold: float | None = None, precision: Precision = "auto") -> Prediction:
         """Score one pair from one sentence, or from a list of them: `{"text": ..., "head": ..., "tail": ...}`."""
-        instances = read_instances([sentences] if isinstance(sentences, dict | Record | Instance) else sentences)
+        instances = as_instances(read_pairs(sentences))
         if not instances:
             raise InputError('There is no sentence to score. Give {"text": ..., "head": ..., "tail": ...}.')
         threshold = self.config.threshold if threshold is None else threshold
@@ -75,24 +77,39 @@ class PairModel(HfreModel):
         return prediction
 
 
-def read_instances(sentences: Iterable[Any]) -> list[Instance]:
-    """Each sentence is an `Instance`, a record with one triple, or a dict with `text`, `head` and `tail`."""
-    sentences = [sentence for _, sentence in memory_rows(sentences)]
-    if all(isinstance(sentence, Instance) for sentence in sentences):
-        return sentences
-    instances = []
-    for number, record in enumerate(hfre.data.read_records([_as_record(sentence) for sentence in sentences]), 1):
+def as_instances(examples: Iterable[Example]) -> list[Instance]:
+    return [Instance.of(record, triple.head, triple.tail) for record, triple in examples]
+
+
+def read_pairs(sentences: Any) -> list[Example]:
+    """One or several sentences, or a `pathlib.Path` to a file of them. None is skipped, so results keep their places.
+
+    Each is an `Instance`, a record with one pair, or a dict with `text`, `head` and `tail`.
+    """
+    if isinstance(sentences, os.PathLike):
+        records = hfre.data.read_documents(sentences)
+    else:
+        rows = memory_rows([sentences] if isinstance(sentences, str | dict | Record | Instance) else sentences)
+        records = hfre.data.read_records([_as_record(sentence) for _, sentence in rows], format="records", strict=True)
+    examples = []
+    for number, record in enumerate(records, 1):
         pairs = {(triple.head, triple.tail) for triple in record.triples or ()}
+        if record.triples is None and len(record.entities) == 2:  # as a table without relations is read
+            pairs = {(record.entities[0], record.entities[1])}
         if len(pairs) != 1:
             raise InputError(f"Sentence {number} names {len(pairs)} pairs. Give it one `head` and one `tail`.")
-        instances.append(Instance.of(record, *pairs.pop()))
-    return instances
+        head, tail = pairs.pop()
+        examples.append(Example(record, Triple(head, NA, tail)))
+    return examples
 
 
 def _as_record(sentence: Any) -> Any:
+    if isinstance(sentence, Instance):
+        sentence = sentence._asdict() | {"head": None, "tail": None}
     if not isinstance(sentence, Mapping | Record):  # `read_records` would take a string for a path
         raise InputError(f"{shown(sentence)} names no pair. Give a dict with `text`, `head` and `tail`.")
     if not isinstance(sentence, dict) or not {"head", "tail"} <= sentence.keys():
         return sentence
     triple = {"head": mention_in(sentence, "head"), "relation": NA, "tail": mention_in(sentence, "tail")}
-    return {"text": sentence.get("text"), "triples": [triple], "meta": sentence.get("meta")}
+    others = {key: value for key, value in sentence.items() if key in TEXT_COLUMNS or key not in (*COLUMNS, "entities")}
+    return others | {"text": sentence.get("text"), "triples": [triple]}

@@ -3,6 +3,7 @@ import io
 import json
 import queue
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
@@ -81,9 +82,23 @@ def test_a_stopped_run_leaves_no_output_and_resumes_whole(extract, tmp_path, mon
     journal.write_bytes(journal.read_bytes()[:-9])  # as after a kill in mid-line
     assert not out.exists() and "--resume" in extract("--out", out)[2]
     assert "same model" in extract("--out", out, "--resume", "--threshold", 0.9)[2]
+    changed = [Record(r.text, id=r.id, meta={"batch": 2}) for r in read_records(tmp_path / "texts.jsonl")]
+    write_records(changed, tmp_path / "changed.jsonl")
+    assert "Input 1 is not the one" in extract("--out", out, "--resume", text=tmp_path / "changed.jsonl")[2]
     assert "Resuming after 9 records" in extract("--out", out, "--resume")[2] and not journal.exists()
     assert [record.id for record in read_records(out)] == [str(n) for n in range(24)]
     assert "already exists" in extract("--out", out)[2]
+
+
+def test_a_run_does_not_resume_with_a_changed_extractor(run, extract, trained_span, tmp_path, monkeypatch):
+    extractor = hfre.Extractor(trained_span, corpus(2))
+    extractor.save_pretrained(tmp_path / "saved")
+    command = "extract", tmp_path / "texts.jsonl", "--model", tmp_path / "saved", "--out", tmp_path / "found.csv"
+    monkeypatch.setattr(resuming, "write_records", Mock(side_effect=KeyboardInterrupt))
+    assert run(*command)[0] != 0
+    extractor.remove_relation("sued")
+    extractor.save_pretrained(tmp_path / "saved", overwrite=True)
+    assert "same model" in run(*command, "--resume")[2]
 
 
 def test_a_slow_pipe_is_answered_before_it_ends():

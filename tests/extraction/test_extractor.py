@@ -179,3 +179,14 @@ def test_a_given_name_may_hold_a_sentence_end(trained_span):
     extractor = hfre.Extractor(trained_span, corpus(3), entities=["Ines", "Wow! Media"])
     (record,) = extractor.extract("Ines sued Wow! Media today.", threshold=0)
     assert {mention.text for mention in record.mentions} == {"Ines", "Wow! Media"}
+
+
+def test_only_the_main_process_saves(trained_span, tmp_path, monkeypatch, caplog):
+    extractor = hfre.Extractor(trained_span, corpus(2), entities=["Ines"])
+    extractor.save_pretrained(tmp_path)
+    assert "entities is not saved" in caplog.text
+    saved = (tmp_path / "extractor.json").read_text()
+    monkeypatch.setenv("RANK", "1")
+    extractor.threshold = 0.99
+    extractor.save_pretrained(tmp_path)
+    assert (tmp_path / "extractor.json").read_text() == saved

@@ -43,6 +43,31 @@ def test_classification_is_the_extractors(checkpoints, name):
     assert [found["label"] for found in classify(PAIRS[0], top_k=2)] == [found["label"] for found in expected[0][:2]]
 
 
+def test_a_bad_pair_among_many_shifts_no_result(checkpoints):
+    with pytest.raises(hfre.InputError, match="Nobody"):
+        pipeline("relation-classification", model=checkpoints["pcnn"])([PAIRS[0] | {"tail": "Nobody"}, *PAIRS * 30])
+
+
+@pytest.mark.parametrize("name", ["extractor", "pcnn"])
+def test_classified_pairs_keep_their_fields_from_memory_and_from_a_file(checkpoints, name, tmp_path):
+    rows = [pair | {"id": "k", "head_id": "Q1", "page": "7"} for pair in PAIRS[:2]]
+    pandas.DataFrame(rows).to_csv(tmp_path / "pairs.csv", index=False)
+    extractor = hfre.Extractor.from_pretrained(checkpoints[name])
+    given, read = extractor.classify(rows), extractor.classify(tmp_path / "pairs.csv")
+    assert [record.triples for record in given] == [record.triples for record in read]
+    assert [(r.id, r.meta, r.triples[0].head.id) for r in (*given, *read)] == [("k", {"page": "7"}, "Q1")] * 4
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_model_may_be_loaded_in_half_precision(checkpoints, name, dtype):
+    half, full = (
+        {found["label"]: found["score"] for found in pipeline("relation-classification", **options)(PAIRS[0])}
+        for options in ({"model": checkpoints[name], "dtype": dtype}, {"model": checkpoints[name]})
+    )
+    assert half == pytest.approx(full, abs=0.05)
+
+
 @pytest.mark.parametrize("task", ["triple-extraction", "relation-classification"])
 def test_no_string_that_a_client_sends_is_opened_as_a_file(checkpoints, task, tmp_path):
     write_records(RECORDS[:1], path := str(tmp_path / "private.jsonl"))
