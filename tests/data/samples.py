@@ -122,10 +122,14 @@ def deepke(folder, s):
     )
 
 
+def browser_span(s, at):
+    return [len(s.text[:offset].encode("utf-16-le")) // 2 for offset in s.span(at)]
+
+
 def label_studio(folder, s):
     result = [{"type": "relation", "from_id": "t", "to_id": "h", "direction": "left", "labels": [s.relation]}]
     for id, at in [("h", s.head_at), ("t", s.tail_at)]:
-        start, end = (len(s.text[:offset].encode("utf-16-le")) // 2 for offset in s.span(at))
+        start, end = browser_span(s, at)
         value = {"start": start, "end": end, "text": s.words[at], "labels": ["Org"]}
         result.append({"id": id, "type": "labels", "value": value})
     return save_json(folder / "studio.json", [{"id": 1, "data": {"text": s.text}, "annotations": [{"result": result}]}])
@@ -133,7 +137,7 @@ def label_studio(folder, s):
 
 def doccano(folder, s):
     entities = [
-        {"id": at, "label": "Org", "start_offset": s.span(at)[0], "end_offset": s.span(at)[1]}
+        {"id": at, "label": "Org", "start_offset": browser_span(s, at)[0], "end_offset": browser_span(s, at)[1]}
         for at in (s.head_at, s.tail_at)
     ]
     relations = [{"from_id": s.head_at, "to_id": s.tail_at, "type": s.relation}]

@@ -97,6 +97,13 @@ def test_a_name_typed_without_its_accents_is_the_same_entity():
     assert facts_in(aligned(["Hùng left Tarn.", "Hưng left Tarn."], people, negatives=0)) == people[1:]
 
 
+def test_accents_give_way_to_an_alias_and_lead_to_an_id():
+    facts = [("Leon Berg", "in", "Lund"), ("León", "in", "Spain"), ("Leon", "at", "Orla")]
+    texts = ["Leon Berg saw Spain.", "León is far from Lund.", "Leon Berg left Orla."]
+    assert facts_in(aligned(texts, facts, aliases={"Leon": "Leon Berg"}, negatives=0)) == [("Leon Berg", "at", "Orla")]
+    assert read_facts([Fact("Bo", "in", "Malmo"), Fact("Ida", "in", "Malmö", tail_id="c1")])[0].tail_id == "c1"
+
+
 def test_a_list_gives_its_facts_and_counts_its_other_pairs(caplog):
     caplog.set_level("INFO")
     facts = [Fact("Lund", "in", f"Land{number}", f"town{number}") for number in range(20)]

@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import sys
@@ -6,7 +7,7 @@ import pandas
 import pytest
 
 from hfre import InputError
-from hfre.data import read_documents, record_line
+from hfre.data import read_documents, read_records, record_line
 from tests.data import samples
 from tests.data.samples import SAMPLE, save
 
@@ -113,6 +114,25 @@ def test_a_docx_gives_all_its_visible_text_once(tmp_path):
     table.cell(0, 0).merge(table.cell(1, 1)).text, table.cell(0, 2).text = "Merged", "cell"
     document.save(tmp_path / "a.docx")
     assert texts(tmp_path) == ["Orla buys Tarn Works.\n\nA form.\n\nMerged cell"]
+
+
+def test_a_page_break_parts_words_and_a_deleted_paragraph_mark_parts_none(tmp_path):
+    docx = pytest.importorskip("docx")
+    document, space = docx.Document(), docx.oxml.ns.nsdecls("w")
+    paragraph = document.add_paragraph("Ida")
+    paragraph.add_run().add_break(docx.enum.text.WD_BREAK.PAGE)
+    paragraph.add_run("Orla buys ")
+    paragraph._p.insert(0, docx.oxml.parse_xml(f"<w:pPr {space}><w:rPr><w:del/></w:rPr></w:pPr>"))
+    document.add_paragraph("Tarn.")
+    document.save(tmp_path / "a.docx")
+    assert texts(tmp_path) == ["Ida\nOrla buys Tarn."]
+    with pytest.raises(InputError, match="is a document"):
+        list(read_records(tmp_path / "a.docx"))
+
+
+def test_a_gzipped_page_loses_its_markup(tmp_path):
+    (tmp_path / "a.html.gz").write_bytes(gzip.compress(b"<p>Orla <b>buys</b>.</p>"))
+    assert texts(tmp_path) == ["Orla buys."]
 
 
 def test_pdf(tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import uuid
 
 import pytest
 
@@ -126,3 +127,20 @@ def test_convert_leaves_no_file_after_an_error(tmp_path, run):
     code, _, err = run("convert", bad, "--out", tmp_path / "out.jsonl")
     assert code == 2 and err.count("\n") == 1 and "bad.jsonl, line 2" in err
     assert list(tmp_path.iterdir()) == [bad]
+
+
+@pytest.mark.parametrize("shift", [0, 2])
+def test_doccano_s_offsets_may_count_an_emoji_as_one_character_or_two(shift):
+    spans = [{"id": start, "start_offset": start + shift, "end_offset": start + shift + 4} for start in (3, 15)]
+    row = {"text": "😀😀 Orla bought Tarn today.", "entities": spans, "url": "a.html", "Comments": []}
+    (record,) = read_records([row | {"relations": [{"from_id": 3, "to_id": 15, "type": "bought"}]}])
+    assert facts_in([record]) == [("Orla", "bought", "Tarn")] and record.meta == {"url": "a.html"}
+
+
+def test_label_studio_s_other_fields_go_to_meta():
+    (record,) = read_records([{"data": {"text": "Hi.", "page": 3}, "meta": {"by": "script"}, "annotations": []}])
+    assert record.meta == {"page": 3, "by": "script"}
+
+
+def test_a_uuid_is_an_id():
+    assert next(read_records([{"text": "Hi.", "id": uuid.UUID(int=7)}])).id == str(uuid.UUID(int=7))

@@ -139,6 +139,9 @@ def test_two_sheets_that_fit_are_refused_even_if_one_has_more_columns(tmp_path):
     sheets = {"Old": ["head,relation,tail", "a,r,b"], "New": ["head,relation,tail,head_id", "c,r,d,1"]}
     with pytest.raises(InputError, match="the sheets Old, New all fit"):
         read_facts(workbook(tmp_path / "a.xlsx", **sheets))
+    lists = {"People": ["Our people", "name", "Ida"], "Firms": ["Our firms", "name", "Orla"]}
+    with pytest.raises(InputError, match="the sheets People, Firms all fit"):
+        read_entities(workbook(tmp_path / "b.xlsx", **lists))
 
 
 def test_a_folder_s_workbook_without_text_is_passed_over(tmp_path):
@@ -149,7 +152,7 @@ def test_a_folder_s_workbook_without_text_is_passed_over(tmp_path):
 
 def test_a_cell_that_says_text_is_no_header(tmp_path):
     with pytest.raises(InputError, match="no column called text"):
-        list(read_documents(save(tmp_path / "a.csv", ",type,message\n1,image,\n2,text,Hello\n3,text,Bye\n")))
+        list(read_documents(save(tmp_path / "a.csv", ',type,message\n1,image,"A\nB"\n2,text,Hello\n3,text,Bye\n')))
     for title in ("Notes,\n", "Made on,Monday\n\n", "Notes, of May, 2020\n"):
         assert [record.text for record in read_documents(save(tmp_path / "a.csv", f"{title}day,text\n1,Hi\n"))] == [
             "Hi"

@@ -66,3 +66,10 @@ def test_a_failed_write_keeps_the_old_file(suffix, tmp_path):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(InputError, match="suffix"):
         write_records(RECORDS, tmp_path / "out.docx")
+
+
+def test_a_long_meta_is_written_to_a_table_once(tmp_path):
+    text = "Orla sells pumps. " * 2000
+    write_records([Record(text, meta={"html": text})], tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").stat().st_size < 5 * len(text)
+    assert next(read_records(tmp_path / "a.csv")).meta == {"html": text}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from hfre.data.io.facts import Fact, Name, names_in
-from hfre.data.spans.words import fold
+from hfre.data.spans.words import accented_spellings
 from hfre.errors import InputError
 from hfre.records import NA, normalise
 
@@ -63,13 +63,15 @@ class _Entities:
 
     def __init__(self, facts: Sequence[Fact], aliases: Iterable[tuple[str, str]]) -> None:
         names = list(dict.fromkeys(name for fact in facts for name in names_in(fact)))
-        normalised = {name.text: normalise(name.text) for name in names}
-        self._accented = _accented_spellings(normalised.values())
-        self._normalised = {text: self._accented.get(plain, plain) for text, plain in normalised.items()}
-        pairs = [(alias, name, self._spelling(name)) for alias, name in aliases]
+        aliases, normalised = list(aliases), {name.text: normalise(name.text) for name in names}
+        accented = accented_spellings(normalised.values())
+        for alias, _ in aliases:  # Leon, if it is short for Leon Berg, is not León
+            accented.pop(normalise(alias), None)
+        self._normalised = {text: accented.get(plain, plain) for text, plain in normalised.items()}
+        pairs = [(alias, name, accented.get(normalise(name), normalise(name))) for alias, name in aliases]
         targets = defaultdict(set)
         for alias, _, target in pairs:
-            targets[self._spelling(alias)].add(target)
+            targets[normalise(alias)].add(target)
         self._merged = {alias: found.pop() for alias, found in targets.items() if len(found) == 1}
         self.names = [Name(name.text, self.of(name.text, name.id), name.type) for name in names]
         if pairs:
@@ -77,9 +79,6 @@ class _Entities:
 
     def of(self, name: str, id: str | None) -> str:
         return id or self._merged.get(self._normalised[name], self._normalised[name])
-
-    def _spelling(self, name: str) -> str:
-        return self._accented.get(key := normalise(name), key)
 
     def _add_aliases(self, pairs: list[tuple[str, str, str]]) -> None:
         by_key, unknown = defaultdict(list), []
@@ -95,15 +94,6 @@ class _Entities:
                     self.names.append(Name(written, name.id, name.type))
         if unknown:
             log.warning(f"{len(unknown):,} aliases are of names that no fact has, such as {unknown[0]!r}.")
-
-
-def _accented_spellings(names: Iterable[str]) -> dict[str, str]:
-    """As from malmo to malmö: a name typed without accents is the one that has them, if only one does."""
-    spellings = defaultdict(set)
-    for name in names:
-        if not name.isascii():
-            spellings[fold(name)].add(name)
-    return {plain: min(found) for plain, found in spellings.items() if len(found) == 1}
 
 
 def _one_way_relations(facts: Collection[tuple[str, str, str]]) -> set[str]:

@@ -21,9 +21,11 @@ def _text(data: Mapping[str, Any]) -> str:
 
 def parse(row: Mapping[str, Any], tally: Tally) -> Record:
     text, id = _text(row["data"]), label(row.get("id"))
+    others = {key: value for key, value in row["data"].items() if value != text}
+    meta = others | (row["meta"] if isinstance(row.get("meta"), dict) else {}) or None
     annotations = [annotation for annotation in row.get("annotations") or () if not annotation.get("was_cancelled")]
     if not annotations:
-        return Record(text, id=id)
+        return Record(text, id=id, meta=meta)
     if len(annotations) > 1:
         tally.note("tasks with several annotations, of which the last was read")
     results, entities, triples = annotations[-1]["result"], {}, []
@@ -41,4 +43,5 @@ def parse(row: Mapping[str, Any], tally: Tally) -> Record:
         triples += [
             linked(entities, head, name, tail, tally) for name in link.get("labels") or () for head, tail in directions
         ]
-    return Record(text, triples, id, list(entities.values()), complete=all(link.get("labels") for link in links))
+    complete = all(link.get("labels") for link in links)
+    return Record(text, triples, id, list(entities.values()), complete, meta=meta)

@@ -26,7 +26,7 @@ from hfre.data.io.reading import (
 from hfre.data.io.rows import has_rows, memory_rows
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import Tally
-from hfre.data.io.text import bounded_lines, json_line, open_text, read_start, read_text
+from hfre.data.io.text import bounded_lines, inner_suffix, json_line, open_text, read_start, read_text
 from hfre.data.spans.sentences import split_sentences
 from hfre.errors import InputError
 from hfre.files import expanded
@@ -85,14 +85,10 @@ def in_chunks(records: Iterable[Record], characters: int) -> Iterator[list[Recor
         yield chunk
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def _is_document(path: Path) -> bool:
-    if _suffix(path) in TABLE_SUFFIXES:  # the facts often lie beside the texts
+    if inner_suffix(path) in TABLE_SUFFIXES:  # the facts often lie beside the texts
         return "text" in Table(path, TEXT_COLUMNS).header
-    return _suffix(path) in _FOLDER_SUFFIXES
+    return inner_suffix(path) in _FOLDER_SUFFIXES
 
 
 def _stats(files: Iterable[Path | int]) -> list[os.stat_result]:
@@ -122,7 +118,7 @@ def _files_in(folder: Path, left_out: list[os.stat_result]) -> list[Path]:
 def _read_file(path: Path, name: str, format: str | None, in_passages: bool) -> Iterator[Record]:
     if format is None and (reader := markup_reader(path)):
         yield Record(reader(path), id=name, source=name)
-    elif format != "text" and (format or _suffix(path) in _ROW_SUFFIXES or has_rows(path) or text_format(path)):
+    elif format != "text" and (format or inner_suffix(path) in _ROW_SUFFIXES or has_rows(path) or text_format(path)):
         yield from read_file(path, Tally(name), format, merge=False)[1]
     elif "\0" in read_start(path):
         raise InputError(f"{name} is not a text file. Save it as text, HTML, PDF or DOCX.")

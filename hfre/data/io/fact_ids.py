@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hfre.data.spans.mentions import shown
+from hfre.data.spans.words import accented_spellings
 from hfre.errors import InputError
 from hfre.records import normalise
 
@@ -51,6 +52,7 @@ def _with_ids_filled(facts: list["Fact"], named: Named) -> list["Fact"]:
     for id, name in named:
         key = normalise(name)
         only[key] = id if only.get(key, id) == id else None
+    only = {plain: only[name] for plain, name in accented_spellings(only).items()} | only
     # Identified by its text, the count 12 would be the entity whose id is 12.
     only |= {id: f"number:{id}" for id, _ in named if id.isdecimal() and not only.get(id)}
     return [

@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from hfre.data.io.text import first_bytes, foreign_file, read_text
+from hfre.data.io.text import first_bytes, foreign_file, inner_suffix, read_text
 from hfre.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ _GAPS = {"br": "\n", "td": " ", "th": " ", "sup": " "}
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[\w-]+)")
 _BROKEN_WORD = regex.compile(r"(?<=\p{Ll})- ?\n(?=\p{Ll})")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_DELETED_MARK = f"{_WORD}pPr/{_WORD}rPr/{_WORD}del"
 
 
 def _is_inline(tag: str) -> bool:
@@ -109,11 +110,14 @@ def _word_text(element: Any) -> str:
     """Read from the XML, since python-docx's own text lacks tracked insertions and repeats merged cells."""
     tag = element.tag.removeprefix(_WORD)
     if tag == "r":
+        for line_break in element.iter(f"{_WORD}br"):
+            line_break.attrib.clear()  # as a page break it would read as nothing, and join two words
         return element.text
     inner = "" if tag in ("del", "moveFrom") else "".join(map(_word_text, element.iterchildren("{*}*")))
     if tag == "tc":  # a row stays one block, so that its cells share a sentence
         return " ".join(inner.split()) + " "
-    return f"{inner}\n\n" if tag in ("p", "tr") else inner
+    ends_block = tag in ("p", "tr") and element.find(_DELETED_MARK) is None
+    return f"{inner}\n\n" if ends_block else inner
 
 
 def _docx(path: Path) -> str:
@@ -139,4 +143,4 @@ def markup_reader(path: Path) -> Callable[[Path], str] | None:
     start = first_bytes(path).lstrip().lower()
     if start.startswith(b"%pdf-"):
         return _pdf
-    return _html if start.startswith((b"<!doctype html", b"<html")) else _BY_SUFFIX.get(path.suffix.lower())
+    return _html if start.startswith((b"<!doctype html", b"<html")) else _BY_SUFFIX.get(inner_suffix(path))

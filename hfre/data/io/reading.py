@@ -17,7 +17,7 @@ from hfre.data.io.labels import read_label_map, with_label_map
 from hfre.data.io.rows import file_rows, has_rows, is_table, memory_rows
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import BadRow, Rows, Tally
-from hfre.data.io.text import existing_file, read_start
+from hfre.data.io.text import existing_file, inner_suffix, read_start
 from hfre.data.spans.mentions import shown
 from hfre.errors import InputError
 from hfre.files import PathLike
@@ -98,6 +98,8 @@ def _read_part(part: Any, format: str | None, strict: bool) -> Iterator[Record]:
         yield from parse_rows(memory_rows(part), Tally("the given records", "row", strict), format)[1]
         return
     with local_path(part, or_folder=True) as path:
+        if inner_suffix(path) in (".pdf", ".docx", ".html", ".htm"):
+            raise InputError(f"{part} is a document, which only extract and align take. Give a table or records here.")
         tally = Tally("standard input" if str(part) == "-" else part, strict=strict)
         format, found = read_file(path, tally, format)
         count = triples = 0

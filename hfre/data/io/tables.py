@@ -59,13 +59,15 @@ def name_columns(header: Sequence[str], columns: Columns) -> list[str]:
 
 def _best_header(rows: Iterable[tuple[int, list[str]]], columns: Columns) -> tuple[int, int, list[str]]:
     """Among the first rows, the one naming most columns: how many it names, its number, and its names."""
-    scored, above = [], list[str]()
+    scored, full_widths, follows_row = [], set[int](), False
     for number, cells in islice(rows, _HEADER_SEARCH):
         names = name_columns(cells, columns)
         known = len(columns.keys() & names)
-        is_data = known == 1 and len(cells) == len(above) > 1  # a cell that says "text", under a header that does not
+        is_data = known == 1 and follows_row and len(cells) in full_widths  # a cell says "text", and its header not
         scored.append((0 if is_data else known, number, names))
-        above = cells if all(cells[1:]) else above if any(cells) else []  # pandas leaves the first header empty
+        follows_row = any(cells)
+        if len(cells) > 1 and all(cells[1:]):  # pandas leaves the first header empty
+            full_widths.add(len(cells))
     return max(scored, key=lambda found: found[0], default=(0, 0, []))
 
 
@@ -157,6 +159,9 @@ class Table:
                 f"{self.path} has no column called {' or '.join(missing)}{found}. "
                 f"Start it with the header {','.join(names)}."
             )
+        self._require_one_sheet(*names)
+
+    def _require_one_sheet(self, *names: str) -> None:
         if len(alike := [title for title, header in self._sheet_headers.items() if set(names) <= set(header)]) > 1:
             raise InputError(f"{self.path}: the sheets {', '.join(alike)} all fit. Save one sheet to a file.")
         if len(self._sheet_headers) > 1:
@@ -164,6 +169,7 @@ class Table:
 
     def single_column(self, name: str) -> list[str]:
         """The filled cells of a list that lacks the header `name`. In a text file a comma is part of the cell."""
+        self._require_one_sheet(name)
         if self.unit == "line" and self.path.suffix.lower() not in TABLE_SUFFIXES:
             rows = [[line] for _, line in numbered_lines(self.path)]
         else:

@@ -66,6 +66,11 @@ def read_text(path: Path, limit: int = MAX_LINE) -> str:
     return text
 
 
+def inner_suffix(path: Path) -> str:
+    """In lower case, and `.csv` for `a.csv.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def first_bytes(path: Path) -> bytes:
     """Enough of the file to tell a binary format by."""
     with path.open("rb") as stream:

@@ -6,6 +6,7 @@ import logging
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -90,16 +91,17 @@ def _json_array(records: Iterable[Record]) -> Iterator[str]:
 def _table_rows(record: Record) -> Iterator[list[Any]]:
     """A row per triple, or one for a text with none."""
     complete = None if record.triples is None else record.complete
-    last = [complete, record.source, None if record.meta is None else to_json(record.meta)]
+    meta = None if record.meta is None else to_json(record.meta)
+    metas = chain([meta], repeat(None if meta and len(meta) > MAX_CELL else meta))  # or the file grows as its square
     for start, end, triples in _passages(record):
-        first = [record.id, record.text[start:end]]
+        first, last = [record.id, record.text[start:end]], [complete, record.source]
         if not triples:
-            yield [*first, *[None] * (len(_HEADER) - 5), *last]
+            yield [*first, *[None] * (len(_HEADER) - 5), *last, next(metas)]
         for triple in triples:
             head, tail = triple.head, triple.tail
             offsets = [offset - start for offset in (*head.span, *tail.span)]
             details = [head.id, tail.id, head.type, tail.type, triple.noisy, triple.suggested]
-            yield [*first, head.text, triple.relation, tail.text, triple.score, *offsets, *details, *last]
+            yield [*first, head.text, triple.relation, tail.text, triple.score, *offsets, *details, *last, next(metas)]
 
 
 def _passages(record: Record) -> Iterator[tuple[int, int, list[Triple]]]:

@@ -4,7 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 from hfre.data.io.tally import BadRow, Tally
 from hfre.data.spans.words import Folded, fold, on_borders
@@ -39,6 +41,8 @@ def label(value: Any) -> str | None:
         return None
     if isinstance(value, Real):
         return str(value).removesuffix(".0")
+    if isinstance(value, UUID | PurePath):
+        return str(value)
     raise BadRow(f"{shown(value)} stands where a name or an id should. Give a string.")
 
 
@@ -83,12 +87,15 @@ def at_characters(text: str, start: Any, end: Any, tally: Tally, id: Any = None,
     return Mention(name, start, start + len(name), label(id), label(type))
 
 
+def from_utf16(text: str, offset: int) -> int:
+    return len(text[:offset].encode("utf-16-le")[: 2 * offset].decode("utf-16-le", "replace"))
+
+
 def at_utf16(text: str, start: Any, end: Any, name: str | None) -> Span:
     """Offsets from a browser tool, which count an emoji as two, as character offsets when `name` shows they do."""
     start, end = whole_number(start), whole_number(end)
     if name is not None and text[start:end] != name:
-        units = text.encode("utf-16-le")
-        shifted = len(units[: 2 * start].decode("utf-16-le", "replace"))
+        shifted = from_utf16(text, start)
         if text.startswith(name, shifted):
             return shifted, shifted + len(name)
         if fold(text[start:end]) != fold(name.replace("\\n", " ")):

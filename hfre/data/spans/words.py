@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
 # Scripts that set no space around a name: Thai to Myanmar, Khmer, Chinese, kana, and Hangul with its particles.
@@ -95,3 +97,12 @@ class Folded:
 
 def fold(name: str) -> str:
     return Folded(name).text.strip()
+
+
+def accented_spellings(names: Iterable[str]) -> dict[str, str]:
+    """As from malmo to malmö: a name typed without accents is the one that has them, if only one does."""
+    spellings = defaultdict(set)
+    for name in names:
+        if not name.isascii():
+            spellings[fold(name)].add(name)
+    return {plain: min(found) for plain, found in spellings.items() if len(found) == 1}
