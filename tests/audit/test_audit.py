@@ -108,11 +108,12 @@ def test_every_record_comes_back_in_order_and_the_input_is_untouched(folder, cap
     assert "1 triples get no score" in caplog.text
 
 
-def test_cleaning_never_turns_a_doubtful_pair_into_a_negative():
+def test_cleaning_keeps_the_implied_negatives_and_makes_no_doubtful_pair_one():
     a, b, c = (Mention(name, start, start + 1) for start, name in enumerate("abc"))
     good, bad = Triple(a, "sued", b, 0.9, False), Triple(a, "left", c, 0.1, True, "sued")
     audited = Audit([Record("abc", [good, bad], complete=True), Record("abc", [bad]), Record("abc", [], complete=True)])
-    assert audited.cleaned() == [Record("abc", [Triple(a, "sued", b)]), audited[2]]
+    negatives = [Triple(head, "NA", tail) for head, tail in [(b, a), (b, c), (c, a), (c, b)]]
+    assert audited.cleaned() == [Record("abc", [Triple(a, "sued", b), *negatives]), audited[2]]
     assert audited.cleaned(relabel=True)[1] == Record("abc", [Triple(a, "sued", c)])
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hfre.data.bags.table import labelled_pairs
-from hfre.records import Record, Triple
+from hfre.records import NA, Record, Triple
 
 
 class Audit(list[Record]):
@@ -54,11 +54,15 @@ class Audit(list[Record]):
                 if relabel or not triple.noisy:
                     relation = triple.suggested or triple.relation
                     kept[triple.head.span, relation, triple.tail.span] = Triple(triple.head, relation, triple.tail)
+            triples, complete = list(kept.values()), record.complete
+            if complete and not relabel and any(triple.noisy for triple in record.triples or ()):
+                # Left complete, the record would turn a dropped triple into a negative.
+                triples += [Triple(head, NA, tail) for place, head, _, tail in labelled_pairs(record) if place < 0]
+                complete = False
             if not record.triples:
                 records.append(record)
-            elif kept:  # in a complete record, a dropped triple would turn into a negative
-                complete = record.complete and (relabel or not any(triple.noisy for triple in record.triples))
-                records.append(replace(record, triples=list(kept.values()), complete=complete))
+            elif triples:
+                records.append(replace(record, triples=triples, complete=complete))
         return records
 
     def _scored(self) -> Iterator[tuple[Record, Triple]]:
