@@ -33,11 +33,8 @@ def calibrate(
     answers = scorer.answers(floor=0, most=8)
     model.config.threshold = choose_threshold(answers)
     real_text = open_scores(answers, model.config.threshold)
-    return closed_scores(answers) | {
-        "open_triple_f1": real_text["triple_f1"],
-        "false_alarm_rate": real_text["false_alarm_rate"],
-        "threshold": model.config.threshold,
-    }
+    shared = {name: real_text[name] for name in ("false_alarm_rate", "threshold") if name in real_text}
+    return closed_scores(answers) | {"open_triple_f1": real_text["triple_f1"]} | shared
 
 
 def _judged_clues(scorer: EpisodeScorer, group: range) -> tuple[Tensor, Tensor, Tensor]:

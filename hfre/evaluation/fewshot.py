@@ -19,6 +19,8 @@ from hfre.nn.devices import Precision
 from hfre.parallel import shared_map
 from hfre.processing.batching import pad
 
+EPISODES = 3000
+
 
 class Answer(NamedTuple):
     episode: int
@@ -120,7 +122,8 @@ def open_scores(answers: Sequence[Answer], threshold: float) -> dict[str, float]
     """As on real text: each query gets every triple from the threshold up, and some queries hold none."""
     found = [resolve(answer.found, threshold) for answer in answers]
     alarms = [bool(triples) for triples, answer in zip(found, answers, strict=True) if not answer.gold]
-    return _scores(answers, found) | {"false_alarm_rate": sum(alarms) / max(len(alarms), 1), "threshold": threshold}
+    rate = {"false_alarm_rate": sum(alarms) / len(alarms)} if alarms else {}
+    return _scores(answers, found) | rate | {"threshold": threshold}
 
 
 def evaluate_fewshot(
@@ -131,7 +134,7 @@ def evaluate_fewshot(
     part: Literal["train", "dev", "test"] = "test",
     ways: int = 5,
     shots: int = 5,
-    episodes: int = 3000,
+    episodes: int = EPISODES,
     unrelated: float = 0.0,
     threshold: float | None = None,
     seed: int = 0,
@@ -140,14 +143,16 @@ def evaluate_fewshot(
 ) -> dict[str, float]:
     """Scores over seeded episodes with one query per relation, drawn from the `part` of `splits`.
 
-    `unrelated` is the share of queries that come from relations outside the episode. With some, or with a
-    `threshold`, triples are emitted as `extract` emits them; otherwise each query gets its best one.
+    `unrelated` is the share of queries that come from relations outside the episode, in whole queries and at least
+    one. With some, or with a `threshold`, triples are emitted as `extract` emits them; otherwise each query gets its
+    best one.
     """
     if not 0 <= unrelated <= 0.9:
         raise InputError(f"--unrelated is {unrelated}. It is a share of the queries, from 0 to 0.9.")
     pool = data if isinstance(data, Pool) else Pool.read(data, format)
     pool = pool if splits is None else pool.keep(read_splits(splits)[part])
-    drawn = list(pool.episodes(episodes, ways, shots, unrelated=round(ways * unrelated / (1 - unrelated)), seed=seed))
+    outside = max(round(ways * unrelated / (1 - unrelated)), int(unrelated > 0))
+    drawn = list(pool.episodes(episodes, ways, shots, unrelated=outside, seed=seed))
     scorer = EpisodeScorer(Runner(model, precision), pool, drawn)
     if threshold is None and not unrelated:
         return closed_scores(scorer.answers(floor=0, most=1))

@@ -84,7 +84,8 @@ def _rows(triples: Any) -> list[list[str]]:
     if isinstance(triples, Record):
         triples = triples.triples
     elif isinstance(triples, Mapping) and "text" in triples:
-        triples = triples.get("triples")
+        is_row = "triples" not in triples and triples.get("head") is not None
+        triples = [triples] if is_row else triples.get("triples")
     parts = map(_parts, triples or ())
     return [[*_mention(head), *_mention(tail), str(relation)] for head, relation, tail in parts if relation != NA]
 

@@ -69,3 +69,9 @@ def test_the_command_scores_episodes_and_raw_text(trained_span, run, tmp_path):
     assert json.loads(run("evaluate", trained_span, data, "--examples", examples, "--json")[1])["triple_f1"] > 0.7
     code, _, message = run("evaluate", trained_span, data, "--per-relation")
     assert code == 2 and "does not apply" in message
+
+
+def test_a_false_alarm_rate_comes_only_from_unrelated_queries(trained_span):
+    few = hfre.evaluate(trained_span, corpus(seed=2), episodes=4, unrelated=0.01, threshold=0.0)
+    assert (few["queries"], few["false_alarm_rate"]) == (24, 1)
+    assert "false_alarm_rate" not in hfre.evaluate(trained_span, corpus(seed=2), episodes=4, threshold=0.0)

@@ -47,6 +47,7 @@ def test_held_out_refuses_what_it_would_otherwise_cast(metric, predictions, refe
     [
         lambda record: record,
         lambda record: record.to_dict(),
+        lambda record: {"text": record.text} | record.triples[0].to_dict(),
         lambda record: [triple.to_dict() for triple in record.triples],
         lambda record: [(triple.head.text.upper(), triple.relation, triple.tail.text) for triple in record.triples],
     ],
