@@ -92,3 +92,20 @@ def test_runs_cover_every_row_within_both_limits(seed):
     starts, counts = np.array([(run.start, run.stop - run.start) for run in found]).T
     assert ranges(starts, counts).tolist() == list(range(50))
     assert all(len(sizes[run]) == 1 or (len(sizes[run]) <= 3 and sizes[run].sum() <= 10) for run in found)
+
+
+def test_a_sentence_corrected_to_na_leaves_its_pair_s_training_bag():
+    corrected, other = sentence("Ravi", "NA", "Brio"), sentence("Ines", "NA", "Brio")
+    data = [corrected, other, sentence("Ravi", "sued", "Brio"), sentence("Ravi", "left", "Brio")]
+    assert read_bags(data).sizes.tolist() == [3, 1]
+    train = BagSplits.read(data).train
+    assert [train[0]["labels"], train[1]["labels"]] == [["left", "sued"], ["NA"]] and train.sizes.tolist() == [2, 1]
+    assert {row: train.instances[at].text for row, _, at in train.links} == {n: data[n].text for n in (1, 2, 3)}
+
+
+@pytest.mark.parametrize(("train_id", "test_id", "removed"), [("p1", None, 1), (None, "p1", 1), ("p1", "p2", 0)])
+def test_a_test_pair_is_known_by_its_names_where_one_side_has_no_ids(train_id, test_id, removed):
+    train, test = sentence("Ravi", "sued", "Brio"), sentence("RAVI", "sued", "Brio")
+    train.triples[0].head.id, test.triples[0].head.id = train_id, test_id
+    splits = BagSplits.read([train, sentence("Ines", "sued", "Brio")], test=[test])
+    assert splits.removed == {"test_pairs_removed": removed}

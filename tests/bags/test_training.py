@@ -74,7 +74,7 @@ def test_one_sentence_is_enough_to_train(head, caplog):
 
 
 def recipe_for(records, encoder="pcnn", **options):
-    splits = BagSplits.read(records, dev=[sentence("Yuki", "sued", "Osprey")])
+    splits = BagSplits.read(records, dev=[sentence("Osprey", "sued", "Yuki")])
     model = tiny_bag_model(encoder, "att", relations=splits.train.relations)
     return BagRecipe(model, splits, BagSettings(encoder=encoder, **options))
 

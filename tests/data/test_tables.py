@@ -169,3 +169,9 @@ def test_an_id_that_pandas_saved_as_a_decimal_is_the_whole_number(tmp_path):
 def test_an_empty_list_of_entities_is_refused(tmp_path):
     with pytest.raises(InputError, match="is empty"):
         read_entities(save(tmp_path / "a.txt", "\n"))
+
+
+def test_the_files_of_one_input_spell_a_relation_alike(tmp_path):
+    names = "works_for", "Works For"
+    files = [save(tmp_path / f"{name}.csv", f"text,head,relation,tail\nBo at Orla,Bo,{name},Orla\n") for name in names]
+    assert facts_in(read_records(files)) == [("Bo", "works_for", "Orla")] * 2

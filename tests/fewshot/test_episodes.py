@@ -8,6 +8,8 @@ from hfre.data import FewShotEpisodeBuilder, write_records
 from hfre.data.episodes import augment
 from hfre.data.episodes.pool import Pool
 from hfre.training.fewshot.sampler import EpisodeSampler
+from hfre.training.fewshot.settings import FewShotSettings
+from hfre.training.fewshot.train import _divide
 from tests.fewshot.models import tiny_fewshot
 from tests.tiny import VERBS, corpus
 
@@ -89,3 +91,9 @@ def test_the_builder_stores_row_numbers_follows_splits_and_sees_an_edit(tmp_path
             assert sorted(episode["relations"]) == sorted(names[6:])
             assert [relation[rows[0]] for rows in episode["support"]] == episode["relations"]
             assert [relation[row] for row in episode["query"]] == [episode["relations"][n] for n in episode["labels"]]
+
+
+def test_test_pairs_leave_the_development_data_that_is_cut_from_training():
+    data = corpus(24)
+    pool, dev, test = _divide(data, None, data[::6], None, FewShotSettings())
+    assert not {record.text for record in test.records} & {record.text for record in pool.records + dev.records}

@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 import hfre.data
 from hfre.data.bags.table import Bags
+from hfre.data.held_pairs import HeldPairs, NamedPair
 from hfre.errors import InputError
 from hfre.records import NA
 
@@ -18,9 +19,11 @@ log = logging.getLogger(__name__)
 DEV_EVERY = 10
 
 
-def read_bags(data: Any, format: str | None = None) -> Bags:
+def read_bags(data: Any, format: str | None = None, for_training: bool = False) -> Bags:
     """`data` is `Bags`, or anything that `read_records` reads."""
-    bags = data if isinstance(data, Bags) else Bags.from_records(hfre.data.read_records(data, format=format))
+    bags = (
+        data if isinstance(data, Bags) else Bags.from_records(hfre.data.read_records(data, format=format), for_training)
+    )
     if not len(bags):
         raise InputError("The data labels no pair of entities. Give records with triples, such as `hfre align` writes.")
     return bags
@@ -40,7 +43,7 @@ class BagSplits:
         cls, data: Any, dev: Any = None, test: Any = None, format: str | None = None, relations: Sequence[str] = ()
     ) -> Self:
         """Without `dev`, a tenth of the training pairs take its place. `relations` declares labels and their order."""
-        train = read_bags(data, format)
+        train = read_bags(data, format, for_training=True)
         dev, test = (None if part is None else read_bags(part, format) for part in (dev, test))
         removed = {}
         if test is not None:
@@ -88,12 +91,17 @@ class BagSplits:
 
 
 def _without(bags: Bags, other: Bags, name: str, other_name: str) -> tuple[Bags, int]:
-    taken = set(other.pairs)
-    shared = np.array([pair in taken for pair in bags.pairs], bool)
+    taken, shared = HeldPairs(_named_pairs(other)), np.zeros(len(bags), bool)
+    shared[bags.bag_of[[pair in taken for pair in _named_pairs(bags)]]] = True
     if shared.any():
         message = "%d pairs (%d sentences) are also in the %s data, and were removed from the %s data."
         log.warning(message, shared.sum(), bags.sizes[shared].sum(), other_name, name)
     return bags.select(~shared), int(shared.sum())
+
+
+def _named_pairs(bags: Bags) -> Iterator[NamedPair]:
+    for bag, (text, a, b, c, d, *_) in zip(bags.bag_of.tolist(), bags.instances, strict=True):
+        yield NamedPair(bags.pairs[bag], text[a:b], text[c:d])
 
 
 def _development_cut(bags: Bags) -> np.ndarray:

@@ -91,8 +91,11 @@ class Bags:
         return float(np.mean([pair[::-1] in known for pair in compress(self.pairs, self.related)]))
 
     @classmethod
-    def from_records(cls, records: Iterable[Record]) -> Self:
-        """Group the labelled pairs of `records`, and report what was merged or left out."""
+    def from_records(cls, records: Iterable[Record], for_training: bool = False) -> Self:
+        """Group the labelled pairs of `records`, and report what was merged or left out.
+
+        `for_training` leaves out a related pair's sentences that are labelled NA alone, as a reviewer corrects them.
+        """
         instances: list[Instance] = []
         bag_numbers: dict[Pair, int] = {}
         instance_numbers: dict[tuple[Any, ...], int] = {}
@@ -113,16 +116,23 @@ class Bags:
         rows = np.array(table).reshape(-1, 5)
         labels = np.zeros((len(bag_numbers), len(columns)), bool)
         labels[rows[:, 3], rows[:, 4]] = True
-        related = labels[:, 1:].any(1)
-        counts["overruled"], counts["repeated"] = int((related & labels[:, 0]).sum()), len(rows) - len(instances)
+        related = labels[:, 1:].sum(1) > 0
+        kept = np.ones(len(instances), bool)
+        if for_training:
+            kept = ~related[bag_of]
+            kept[rows[rows[:, 4] > 0, 2]] = True
+        counts["denied"], counts["repeated"] = int((~kept).sum()), len(rows) - len(instances)
+        rows = rows[kept[rows[:, 2]]]
+        counts["overruled"] = int(related[np.unique(rows[rows[:, 4] == 0, 3])].sum())
         labels[:, 0] = ~related
         for name, count in (+counts).items():
             log.warning(_REPORTS[name], count)
 
         order = np.argsort(bag_of, kind="stable")
         links = rows[rows[:, 1] >= 0, :3]
-        links[:, 2] = np.argsort(order)[links[:, 2]]
-        sizes = np.bincount(bag_of, minlength=len(bag_numbers))
+        links[:, 2] = (kept[order].cumsum() - 1)[np.argsort(order)[links[:, 2]]]
+        order = order[kept[order]]
+        sizes = np.bincount(np.array(bag_of)[order], minlength=len(bag_numbers))
         bags = cls([instances[i] for i in order.tolist()], sizes, list(bag_numbers), list(columns), labels, links)
         return bags.with_relations([NA])
 
@@ -169,6 +179,7 @@ class Bags:
 _REPORTS = {
     "unused": "%d records label no pair of entities, and were left out.",
     "repeated": "%d rows repeat a sentence and its pair. Each was merged with the first, keeping both labels.",
+    "denied": "%d sentences are labelled NA where others give their pair a relation, and were left out.",
     "overruled": "%d pairs are labelled both NA and with a relation. The relation was kept.",
 }
 

@@ -5,8 +5,9 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,8 @@ def read_records(
         strict: Stop at the first bad row, even in an input large enough for a few to be skipped.
     """
     format = checked_format(format)
-    found = chain.from_iterable(_read_part(part, format, strict) for part in parts_of(source))
+    new_tally = partial(Tally, strict=strict, first_spellings={})  # all the parts spell a relation alike
+    found = chain.from_iterable(_read_part(part, format, new_tally) for part in parts_of(source))
     return found if labels is None else with_label_map(found, read_label_map(labels))
 
 
@@ -93,14 +95,14 @@ def local_path(source: PathLike, or_folder: bool = False) -> Iterator[Path]:
             yield Path(copy.name)
 
 
-def _read_part(part: Any, format: str | None, strict: bool) -> Iterator[Record]:
+def _read_part(part: Any, format: str | None, new_tally: Callable[..., Tally]) -> Iterator[Record]:
     if not is_path(part):
-        yield from parse_rows(memory_rows(part), Tally("the given records", "row", strict), format)[1]
+        yield from parse_rows(memory_rows(part), new_tally("the given records", "row"), format)[1]
         return
     with local_path(part, or_folder=True) as path:
         if inner_suffix(path) in (".pdf", ".docx", ".html", ".htm"):
             raise InputError(f"{part} is a document, which only extract and align take. Give a table or records here.")
-        tally = Tally("standard input" if str(part) == "-" else part, strict=strict)
+        tally = new_tally("standard input" if str(part) == "-" else part)
         format, found = read_file(path, tally, format)
         count = triples = 0
         for record in found:

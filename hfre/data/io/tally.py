@@ -26,12 +26,14 @@ class BadRow(ValueError):
 class Tally:
     """The account of reading one input. `unit` is what its rows are numbered by."""
 
-    def __init__(self, name: object, unit: str = "line", strict: bool = False) -> None:
+    def __init__(
+        self, name: object, unit: str = "line", strict: bool = False, first_spellings: dict[str, str] | None = None
+    ) -> None:
         self.name, self.unit, self.strict = str(name), unit, strict
         self.rows = 0
         self.position: int | str = 0
         self.spellings: dict[str, str] = {}  # each relation as written, and as read
-        self.first_spellings: dict[str, str] = {}  # by the form that ignores case and spacing
+        self.first_spellings = {} if first_spellings is None else first_spellings  # by the form without case or spacing
         self._skips: list[str] = []
         self._notes: dict[str, list[Any]] = {}
 

@@ -27,7 +27,7 @@ class FewShotSettings(Settings):
     mixed_layer: int | None = None
     """Average this encoder layer's states with the last one's; 0 for none. 4 for `span` on the default encoder."""
     splits: str | None = None
-    """FILE:NAME, a split of the relations into train, dev and test."""
+    """FILE:NAME, a split of the relations into train, dev and test. Relations that it does not list are trained on."""
     ways: int | None = None
     """Relations in a training episode."""
     shots: int | None = None

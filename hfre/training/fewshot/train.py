@@ -8,8 +8,9 @@ from typing import Any
 
 from hfre.data.episodes.pool import Pool
 from hfre.data.episodes.splits import read_splits
+from hfre.data.held_pairs import HeldPairs, NamedPair
 from hfre.errors import InputError
-from hfre.evaluation.fewshot import evaluate_fewshot
+from hfre.evaluation.fewshot import EPISODES, evaluate_fewshot
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
 from hfre.records import Record
@@ -23,12 +24,8 @@ _DEV_ROWS = 150  # per relation
 
 
 def _without_pairs_of(test: Pool, pool: Pool) -> Pool:
-    held_out = {(triple.head.entity, triple.tail.entity) for _, triple in test.examples}
-    kept = [
-        record
-        for record in pool.records
-        if not any((triple.head.entity, triple.tail.entity) in held_out for triple in record.triples or ())
-    ]
+    held = HeldPairs(NamedPair.of(triple) for _, triple in test.examples)
+    kept = [record for record in pool.records if not any(NamedPair.of(t) in held for t in record.triples or ())]
     if removed := len(pool.records) - len(kept):
         log.warning("Removed %d training records whose entity pair is also in the test data.", removed)
     return Pool(kept, pool.name)
@@ -48,6 +45,7 @@ def _divide(
         test_pool = test_pool and test_pool.keep(parts["test"])
         pool.keep(parts["train"])  # refuses data that lacks one of them
     elif dev_pool is None:
+        pool = pool if test_pool is None else _without_pairs_of(test_pool, pool)
         if len(pool.relations) < 3:
             raise InputError(
                 f"There are {len(pool.relations)} relations in {pool.name}, too few to hold some out. Add --dev FILE. "
@@ -62,8 +60,11 @@ def _divide(
         pool = _without_pairs_of(test_pool, pool)
     _require_two_examples(pool)
     assert dev_pool is not None
-    for scored in filter(None, (dev_pool, test_pool)):
-        next(scored.episodes(1, *episode_size(scored)))  # too few examples should fail now, not after training
+    if seen := len({record.text for record in pool.records} & {record.text for record in dev_pool.records}):
+        log.warning("%d development texts are also in the training data.", seen)
+    for scored, count in ((dev_pool, 1), (test_pool, EPISODES)):
+        if scored is not None:  # too few examples should fail now, not after training
+            list(scored.episodes(count, *episode_size(scored)))
     return pool, dev_pool.keep(dev_pool.relations, _DEV_ROWS), test_pool
 
 
