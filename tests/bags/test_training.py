@@ -74,7 +74,7 @@ def test_one_sentence_is_enough_to_train(head, caplog):
 
 
 def recipe_for(records, encoder="pcnn", **options):
-    splits = BagSplits.read(records, dev=[sentence("Osprey", "sued", "Yuki")])
+    splits = BagSplits.read(records, dev=[sentence("Zed", "sued", "Osprey")])
     model = tiny_bag_model(encoder, "att", relations=splits.train.relations)
     return BagRecipe(model, splits, BagSettings(encoder=encoder, **options))
 
@@ -113,7 +113,7 @@ def test_an_epoch_reads_a_share_of_the_facts_backwards_as_na():
 
 
 def test_a_reverse_with_a_label_of_its_own_is_never_called_na():
-    pairs = [("Lena", "Brio"), ("Brio", "Lena"), ("Osprey", "Yuki"), ("Omar", "Vela")]
+    pairs = [("Lena", "Brio"), ("Brio", "Lena"), ("Osprey", "Zed"), ("Omar", "Vela")]
     records = [sentence(head, "sued", tail) for head, tail in pairs]
     assert recipe_for(records, reversed_na=1).bags.pairs[4:] == [("vela", "omar")]
     assert len(recipe_for(records).bags) == 4  # such data says for itself which way its relations run
