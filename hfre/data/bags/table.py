@@ -122,16 +122,15 @@ class Bags:
             kept = ~related[bag_of]
             kept[rows[rows[:, 4] > 0, 2]] = True
         counts["denied"], counts["repeated"] = int((~kept).sum()), len(rows) - len(instances)
-        rows = rows[kept[rows[:, 2]]]
-        counts["overruled"] = int(related[np.unique(rows[rows[:, 4] == 0, 3])].sum())
+        kept_na_rows = rows[kept[rows[:, 2]] & (rows[:, 4] == 0)]
+        counts["overruled"] = int(related[np.unique(kept_na_rows[:, 3])].sum())
         labels[:, 0] = ~related
         for name, count in (+counts).items():
             log.warning(_REPORTS[name], count)
 
         order = np.argsort(bag_of, kind="stable")
-        links = rows[rows[:, 1] >= 0, :3]
-        links[:, 2] = (kept[order].cumsum() - 1)[np.argsort(order)[links[:, 2]]]
         order = order[kept[order]]
+        links = _renumbered(rows[rows[:, 1] >= 0, :3], order, len(instances))
         sizes = np.bincount(np.array(bag_of)[order], minlength=len(bag_numbers))
         bags = cls([instances[i] for i in order.tolist()], sizes, list(bag_numbers), list(columns), labels, links)
         return bags.with_relations([NA])
@@ -147,16 +146,13 @@ class Bags:
         """The bags that a boolean mask, or an array of distinct indices, picks."""
         chosen = np.arange(len(self))[chosen]
         kept = ranges(self.starts[chosen], self.sizes[chosen])
-        renumbered = np.full(len(self.instances), -1)
-        renumbered[kept] = np.arange(len(kept))
-        links = np.column_stack([self.links[:, :2], renumbered[self.links[:, 2]]])
         return replace(
             self,
             instances=[self.instances[i] for i in kept.tolist()],
             sizes=self.sizes[chosen],
             pairs=[self.pairs[i] for i in chosen.tolist()],
             labels=self.labels[chosen],
-            links=links[links[:, 2] >= 0],
+            links=_renumbered(self.links, kept, len(self.instances)),
         )
 
     def with_reverses(self, taken: Collection[Pair], most: int) -> Self:
@@ -174,6 +170,14 @@ class Bags:
             pairs=self.pairs + [(tail, head) for head, tail in turned.pairs],
             labels=np.vstack([self.labels, np.tile(np.array(self.relations) == NA, (len(turned), 1))]),
         )
+
+
+def _renumbered(links: np.ndarray, kept: np.ndarray, count: int) -> np.ndarray:
+    """The `links` to those of `count` instances that are `kept`, each now leading to its place in `kept`."""
+    places = np.full(count, -1)
+    places[kept] = np.arange(len(kept))
+    links = np.column_stack([links[:, :2], places[links[:, 2]]])
+    return links[links[:, 2] >= 0]
 
 
 _REPORTS = {
