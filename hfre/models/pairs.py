@@ -82,7 +82,7 @@ def as_instances(examples: Iterable[Example]) -> list[Instance]:
 
 
 def read_pairs(sentences: Any) -> list[Example]:
-    """One or several sentences, or a `pathlib.Path` to a file of them. None is skipped, so results keep their places.
+    """One or several sentences, or a `pathlib.Path` to a file of them. Only a file's bad rows may be skipped.
 
     Each is an `Instance`, a record with one pair, or a dict with `text`, `head` and `tail`.
     """
