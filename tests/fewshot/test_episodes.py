@@ -97,3 +97,11 @@ def test_test_pairs_leave_the_development_data_that_is_cut_from_training():
     data = corpus(24)
     pool, dev, test = _divide(data, None, data[::6], None, FewShotSettings())
     assert not {record.text for record in test.records} & {record.text for record in pool.records + dev.records}
+
+
+def test_development_examples_leave_the_training_data():
+    data = corpus(24)
+    pool, dev, _ = _divide(data, data[::4], None, None, FewShotSettings())
+    assert {record.text for record in pool.records} == {r.text for r in data} - {r.text for r in dev.records}
+    with pytest.raises(hfre.InputError, match="Leave out --dev"):
+        _divide(data, data, None, None, FewShotSettings())

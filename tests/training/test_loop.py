@@ -81,11 +81,12 @@ def test_a_full_disk_keeps_the_last_good_state_and_other_settings_cannot_resume_
 
 
 def test_a_run_cannot_resume_with_other_development_data(train, tmp_path, monkeypatch):
+    one, other = ([record for record in corpus(seed=seed) if record not in corpus()] for seed in (1, 2))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(FewShotRecipe, "validate", lambda recipe, round_index: {"triple_f1": 1 / (1 - round_index)})
-        train(out=tmp_path, rounds=2, dev=corpus(seed=1))
+        train(out=tmp_path, rounds=2, dev=one)
     with pytest.raises(hfre.InputError, match="had dev_digest"):
-        train(out=tmp_path, rounds=2, dev=corpus(seed=2), resume=True)
+        train(out=tmp_path, rounds=2, dev=other, resume=True)
 
 
 def test_a_snapshot_is_judged_by_all_that_it_recorded_and_no_more(tmp_path):

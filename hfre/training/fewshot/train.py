@@ -31,6 +31,16 @@ def _without_pairs_of(test: Pool, pool: Pool) -> Pool:
     return Pool(kept, pool.name)
 
 
+def _without_examples_of(dev: Pool, pool: Pool) -> Pool:
+    held = {(record.text, triple.relation) for record, triple in dev.examples}
+    kept = [r for r in pool.records if held.isdisjoint((r.text, triple.relation) for triple in r.triples or ())]
+    if removed := len(pool.records) - len(kept):
+        if not any(record.triples for record in kept):
+            raise InputError("All the training examples are also in the development data. Leave out --dev.")
+        log.warning("Removed %d training records that are also in the development data.", removed)
+    return Pool(kept, pool.name)
+
+
 def _divide(
     data: Any, dev: Any, test: Any, format: str | None, settings: FewShotSettings
 ) -> tuple[Pool, Pool, Pool | None]:
@@ -58,10 +68,9 @@ def _divide(
     pool = pool.keep([relation for relation in pool.relations if relation not in held_out])
     if test_pool is not None:
         pool = _without_pairs_of(test_pool, pool)
-    _require_two_examples(pool)
     assert dev_pool is not None
-    if seen := len({record.text for record in pool.records} & {record.text for record in dev_pool.records}):
-        log.warning("%d development texts are also in the training data.", seen)
+    pool = _without_examples_of(dev_pool, pool)
+    _require_two_examples(pool)
     for scored, count in ((dev_pool, 1), (test_pool, EPISODES)):
         if scored is not None:  # too few examples should fail now, not after training
             list(scored.episodes(count, *episode_size(scored)))
