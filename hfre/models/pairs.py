@@ -82,12 +82,12 @@ def as_instances(examples: Iterable[Example]) -> list[Instance]:
 
 
 def read_pairs(sentences: Any) -> list[Example]:
-    """One or several sentences, or a `pathlib.Path` to a file of them. Only a file's bad rows may be skipped.
+    """One or several sentences, or a `pathlib.Path` to a file of them. No bad row is skipped.
 
     Each is an `Instance`, a record with one pair, or a dict with `text`, `head` and `tail`.
     """
     if isinstance(sentences, os.PathLike):
-        records = hfre.data.read_documents(sentences)
+        records = hfre.data.read_documents(sentences, strict=True)
     else:
         rows = memory_rows([sentences] if isinstance(sentences, str | dict | Record | Instance) else sentences)
         records = hfre.data.read_records([_as_record(sentence) for _, sentence in rows], format="records", strict=True)

@@ -43,9 +43,13 @@ def test_classification_is_the_extractors(checkpoints, name):
     assert [found["label"] for found in classify(PAIRS[0], top_k=2)] == [found["label"] for found in expected[0][:2]]
 
 
-def test_a_bad_pair_among_many_shifts_no_result(checkpoints):
+def test_a_bad_pair_among_many_shifts_no_result(checkpoints, tmp_path):
+    rows = [PAIRS[0] | {"tail": "Nobody"}, *PAIRS * 60]
     with pytest.raises(hfre.InputError, match="Nobody"):
-        pipeline("relation-classification", model=checkpoints["pcnn"])([PAIRS[0] | {"tail": "Nobody"}, *PAIRS * 30])
+        pipeline("relation-classification", model=checkpoints["pcnn"])(rows)
+    pandas.DataFrame(rows).to_csv(tmp_path / "pairs.csv", index=False)
+    with pytest.raises(hfre.InputError, match="Nobody"):
+        hfre.Extractor.from_pretrained(checkpoints["pcnn"]).classify(tmp_path / "pairs.csv")
 
 
 @pytest.mark.parametrize("name", ["extractor", "pcnn"])

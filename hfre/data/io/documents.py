@@ -43,7 +43,12 @@ _TEXT_HEADER = re.compile(r'(^|[,;\t])"?text"?([,;\t](?! )|\s*$)', re.IGNORECASE
 
 
 def read_documents(
-    inputs: Source, *, format: str | None = None, in_passages: bool = False, apart: Iterable[Any] = ()
+    inputs: Source,
+    *,
+    format: str | None = None,
+    in_passages: bool = False,
+    apart: Iterable[Any] = (),
+    strict: bool = False,
 ) -> Iterator[Record]:
     """One record per document, JSON line or table row, lazily and in order. Empty texts are kept.
 
@@ -52,6 +57,7 @@ def read_documents(
         format: A name from `hfre.data.FORMATS`, or `text` to take each file as one plain text.
         in_passages: Yield a long plain text file as several records, so that it is never in memory whole.
         apart: What else the job reads or writes, such as its examples. A folder's documents leave out those files.
+        strict: Stop at the first bad row, even in a file large enough for a few to be skipped.
     """
     streams = _stats(_OUTPUT_STREAMS)
     left_out = streams + _stats(expanded(item) for item in apart if is_path(item))
@@ -61,7 +67,7 @@ def read_documents(
             tally = Tally("the given records", "row", strict=True)  # callers pair results with inputs by position
             yield from parse_rows(memory_rows(part), tally, format, merge=False)[1]
         elif str(part) == "-":
-            yield from _read_standard_input(format, in_passages)
+            yield from _read_standard_input(Tally("standard input", strict=strict), format, in_passages)
         else:
             with local_path(part, or_folder=True) as path:
                 if path.is_file() and _is_among(path, streams):  # it would grow as fast as it is read
@@ -69,7 +75,7 @@ def read_documents(
                 for file in _files_in(path, left_out) if path.is_dir() else [path]:
                     # A name in another system's encoding could not be written as a record's id.
                     name = os.fsencode(file if path.is_dir() else part).decode(errors="backslashreplace")
-                    yield from _read_file(file, name, format, in_passages)
+                    yield from _read_file(file, Tally(name, strict=strict), format, in_passages)
 
 
 def in_chunks(records: Iterable[Record], characters: int) -> Iterator[list[Record]]:
@@ -115,11 +121,12 @@ def _files_in(folder: Path, left_out: list[os.stat_result]) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, name: str, format: str | None, in_passages: bool) -> Iterator[Record]:
+def _read_file(path: Path, tally: Tally, format: str | None, in_passages: bool) -> Iterator[Record]:
+    name = tally.name
     if format is None and (reader := markup_reader(path)):
         yield Record(reader(path), id=name, source=name)
     elif format != "text" and (format or inner_suffix(path) in _ROW_SUFFIXES or has_rows(path) or text_format(path)):
-        yield from read_file(path, Tally(name), format, merge=False)[1]
+        yield from read_file(path, tally, format, merge=False)[1]
     elif "\0" in read_start(path):
         raise InputError(f"{name} is not a text file. Save it as text, HTML, PDF or DOCX.")
     else:
@@ -142,23 +149,22 @@ def _passages(path: Path) -> Iterator[str]:
             yield held
 
 
-def _read_standard_input(format: str | None, in_passages: bool) -> Iterator[Record]:
+def _read_standard_input(tally: Tally, format: str | None, in_passages: bool) -> Iterator[Record]:
     """JSON Lines as they arrive. Anything else is read to its end, as a file would be."""
-    name = "standard input"
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline="")
-    lines, leading = bounded_lines(sys.stdin, name), []
+    lines, leading = bounded_lines(sys.stdin, tally.name), []
     for line in lines:
         leading.append(line)
         if not line.isspace():
             break
     if leading and format != "text" and (isinstance(json_line(leading[-1]), dict) or leading[-1].startswith('{"')):
         rows = ((n, json_line(line)) for n, line in enumerate(chain(leading, lines), 1) if not line.isspace())
-        yield from parse_rows(rows, Tally(name), format, merge=False)[1]
+        yield from parse_rows(rows, tally, format, merge=False)[1]
         return
     is_table = bool(leading) and _TEXT_HEADER.search(leading[-1][:1000])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.csv" if is_table else "input")
         with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as copy:
             copy.writelines(chain(leading, lines))
-        yield from _read_file(path, name, format, in_passages)
+        yield from _read_file(path, tally, format, in_passages)
