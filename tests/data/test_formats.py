@@ -3,6 +3,7 @@ import io
 import json
 import uuid
 
+import pandas
 import pytest
 
 from hfre import InputError
@@ -102,6 +103,11 @@ def test_a_label_map_names_numbers_and_reports_what_it_lacks(tmp_path, caplog):
 )
 def test_label_maps_in_three_layouts(content, tmp_path):
     assert read_label_map(save(tmp_path / "map", content)) == {"NA": 0, "owns": 1}
+
+
+def test_a_label_map_in_a_workbook(tmp_path):
+    pandas.DataFrame({"Relation": ["NA", "owns"], "ID": [0, 1]}).to_excel(tmp_path / "map.xlsx", index=False)
+    assert read_label_map(tmp_path / "map.xlsx") == {"NA": 0, "owns": 1}
 
 
 def test_gzipped_files_are_read(tmp_path):

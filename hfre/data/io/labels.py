@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from hfre.data.io.tables import Table
+from hfre.data.io.tables import Table, is_workbook
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, numbered_lines, read_json, read_start
 from hfre.data.spans.mentions import relation_name
@@ -23,9 +23,8 @@ def _entry(row: tuple[str, int | str], tally: Tally) -> tuple[str, int]:
 def read_label_map(path: PathLike) -> dict[str, int]:
     """Each relation's number, from a JSON object, lines of `name number`, or a table with relation and index."""
     path = existing_file(path)
-    start = read_start(path)
     rows: Rows
-    if start.startswith("{"):
+    if not is_workbook(path) and read_start(path).startswith("{"):
         rows = [(f"key {name!r}", (name, number)) for name, number in read_json(path).items()]
     elif len({"relation", "index"} & set((table := Table(path, {"relation": (), "index": ("id",)})).header)) == 2:
         rows = [(line, row if isinstance(row, BadRow) else (row["relation"], row["index"])) for line, row in table]
