@@ -23,6 +23,8 @@ def apply_config_file(app: cyclopts.App, arguments: Sequence[str] | None) -> lis
         except ValueError as error:
             raise InputError(f"{found.config} is not valid TOML: {error}.") from error
         options = {name.replace("_", "-"): value for name, value in options.items()}
+        if {"--epochs", "--steps"} & {argument.split("=")[0] for argument in others}:  # either replaces both
+            options = {name: value for name, value in options.items() if name not in ("epochs", "steps")}
         # Filed under the command: at the top level, cyclopts would take the key `train` for a command and skip it.
         for command in reversed(app.parse_commands(others)[0]):
             options = {command: options}

@@ -38,9 +38,10 @@ def test_a_recipes_command_runs_on_small_data(recipe, data, tiny_encoder, run, t
 
 def test_the_command_line_wins_over_the_file(data, run, tmp_path):
     (tmp_path / "run.toml").write_text(f"train = '{data[0]}'\nseed = 5\nbag_size = 3\nepochs = 1\n", "utf-8-sig")
-    assert run("train", "factor-graph", "--seed", 6, "--config", tmp_path / "run.toml", "--out", tmp_path / "m")[0] == 0
+    options = "--seed", 6, "--steps=2", "--out", tmp_path / "m"
+    assert run("train", "factor-graph", "--config", tmp_path / "run.toml", *options)[0] == 0
     settings = json.loads((tmp_path / "m" / "config.json").read_text())["training"]["settings"]
-    assert (settings["seed"], settings["bag_size"]) == (6, 3)
+    assert (settings["seed"], settings["bag_size"], settings["steps"]) == (6, 3, 2)
 
 
 @pytest.mark.parametrize(
