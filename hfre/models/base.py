@@ -79,6 +79,7 @@ class HfreConfig(PreTrainedConfig):
 
 class HfreModel(PreTrainedModel):
     _supports_sdpa = True
+    supports_gradient_checkpointing = True
     tokenizer: PreTrainedTokenizerBase | None = None
     origin: tuple[str, dict[str, Any]] | None = None
 

@@ -3,9 +3,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from transformers import Trainer, TrainingArguments
 
 import hfre
 from hfre.data import write_records
+from hfre.data.bags.splits import read_bags
+from hfre.models import BagRelationModel
 from tests.tiny import corpus
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_with_trainer.py"
@@ -20,3 +24,16 @@ def test_trainer_teaches_a_bag_model(encoder, tiny_encoder, tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", [str(EXAMPLE), str(tmp_path / "train.jsonl"), *options])
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     assert hfre.evaluate(tmp_path / "model", records)["average_precision"] > 0.8  # chance is about 0.35
+
+
+def test_gradient_checkpointing_changes_no_weight(tiny_encoder, tmp_path):
+    bags, weights = read_bags(corpus(4)), []
+    for checkpointing in (False, True):
+        torch.manual_seed(0)
+        model = BagRelationModel.from_encoder(tiny_encoder, bags.relations)
+        options = {"max_steps": 2, "gradient_checkpointing": checkpointing, "use_cpu": True, "save_strategy": "no"}
+        arguments = TrainingArguments(tmp_path, remove_unused_columns=False, **options)
+        Trainer(model, arguments, train_dataset=bags, data_collator=model.collator).train()
+        assert model.is_gradient_checkpointing == checkpointing
+        weights.append(model.state_dict())
+    torch.testing.assert_close(*weights)
