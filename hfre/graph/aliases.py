@@ -1,8 +1,8 @@
 """Which names stand for one entity."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from hfre.records import Mention, normalise
 
@@ -10,31 +10,18 @@ log = logging.getLogger(__name__)
 
 
 class Aliases:
-    """Follows chains of (alias, name) pairs. An alias of two different entities merges with neither."""
+    """Follows chains of (alias, name) pairs. An alias of two different entities merges with neither.
 
-    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
-        names: dict[str, str] = {}
-        self._targets: dict[str, set[str]] = defaultdict(set)
-        for alias, name in pairs:
-            names.setdefault(normalise(name), name)
-            self._targets[normalise(alias)].add(normalise(name))
+    Each of the table's names, and so its aliases, stands for the one id that its `mentions` have.
+    """
+
+    def __init__(self, pairs: Sequence[tuple[str, str]], mentions: Collection[Mention]) -> None:
+        self._known_ids = {mention.id for mention in mentions if mention.id}
+        alike = Counter(map(normalise, self._known_ids))
+        self._cased_ids = {id for id in self._known_ids if alike[normalise(id)] > 1}
+        self.spellings = {text for pair in pairs for text in pair} - self._known_ids
+        self._names = self._follow(pairs)
         self._ids: dict[str, str] = {}
-        ends = {alias: self._ends(alias) for alias in self._targets}
-        self._names = names | {alias: names[min(found)] for alias, found in ends.items() if len(found) == 1}
-        if unclear := sorted(alias for alias, found in ends.items() if len(found) > 1):
-            log.warning("%d aliases name several entities, and were not applied: %r first.", len(unclear), unclear[0])
-
-    def _ends(self, alias: str) -> set[str]:
-        """The names that `alias` leads to and that lead no further. In a circle, the first in the alphabet."""
-        reached, waiting = {alias}, [alias]
-        while waiting:
-            further = self._targets.get(waiting.pop(), set()) - reached
-            reached |= further
-            waiting += further
-        return {name for name in reached if self._targets.get(name, {name}) == {name}} or {min(reached)}
-
-    def learn_ids(self, mentions: Iterable[Mention]) -> None:
-        """Let each of the table's names, and so its aliases, stand for the one id that its `mentions` have."""
         ids = defaultdict(set)
         for mention in mentions:
             if mention.id and (name := self.name(mention.text)) and normalise(name) == normalise(mention.text):
@@ -43,6 +30,12 @@ class Aliases:
         if shared := sorted(ids.keys() - self._ids.keys()):
             log.warning("%d names have several ids, and their aliases joined none: %r first.", len(shared), shared[0])
 
+    def key_of(self, mention: Mention) -> str:
+        """What identifies the mention's entity."""
+        if not mention.id and mention.text.isdecimal() and mention.text in self._known_ids:
+            return f"number:{mention.text}"  # the count 12 is not the entity whose id is 12
+        return self.key(mention.entity)
+
     def key(self, entity: str) -> str:
         """What identifies the entity of an id or a normalised name."""
         name = self.name(entity)
@@ -50,4 +43,29 @@ class Aliases:
 
     def name(self, text: str) -> str | None:
         """The name or id that `text` stands for, as the table spells it; None if the table lacks it."""
-        return self._names.get(normalise(text)) if self._names else None
+        return self._names.get(self._form(text)) if self._names else None
+
+    def _form(self, text: str) -> str:
+        return text if text in self._cased_ids else normalise(text)
+
+    def _follow(self, pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+        names, targets = dict[str, str](), defaultdict[str, set[str]](set)
+        for alias, name in pairs:
+            names.setdefault(self._form(name), name)
+            targets[self._form(alias)].add(self._form(name))
+        reach = {start: _reached(start, targets) for start in (*targets, *names)}
+        # A chain ends at a name that leads no further, or in a circle, whose first name in the alphabet stands for it.
+        last = {name: min(reach[name]) for name in names if all(name in reach[other] for other in reach[name])}
+        ends = {alias: {last[name] for name in reach[alias] if name in last} for alias in targets}
+        if unclear := sorted(alias for alias, found in ends.items() if len(found) > 1):
+            log.warning("%d aliases name several entities, and were not applied: %r first.", len(unclear), unclear[0])
+        return names | {alias: names[min(found)] for alias, found in ends.items() if len(found) == 1}
+
+
+def _reached(start: str, targets: dict[str, set[str]]) -> set[str]:
+    reached, waiting = {start}, [start]
+    while waiting:
+        further = targets.get(waiting.pop(), set()) - reached
+        reached |= further
+        waiting += further
+    return reached

@@ -12,10 +12,10 @@ from hfre.data.spans.names import NameMatcher
 from hfre.errors import warn_of_unknown
 from hfre.evaluation.bags import shared_score
 from hfre.graph.aliases import Aliases
-from hfre.graph.facts import Fact, entities_of
+from hfre.graph.facts import Entity, Fact, entities_of
 from hfre.graph.merging import Sentences
 from hfre.models.pairs import PairModel
-from hfre.records import Mention, Record
+from hfre.records import Mention, Record, normalise
 
 Pair = tuple[str, str]
 
@@ -29,7 +29,7 @@ def score_by_bags(facts: list[Fact], records: list[Record], model: PairModel, al
     if not facts:
         return
     bags: dict[Pair, dict[tuple, Instance]] = {pair: {} for fact in facts for pair in _pairs(fact)}
-    matcher = NameMatcher(Name(text, each.key, each.type) for each in entities_of(facts) for text in each.spellings)
+    matcher = NameMatcher(_names(entities_of(facts), aliases))
     for record in records:
         for pair, instance in _instances(record, matcher, aliases, bags):
             bags[pair][instance[:5]] = instance
@@ -38,6 +38,16 @@ def score_by_bags(facts: list[Fact], records: list[Record], model: PairModel, al
     scores = dict(zip(bags, shared_score(model, instances, np.array([len(bag) for bag in bags.values()])), strict=True))
     for fact in facts:
         fact.score = max(float(scores[pair][columns[fact.relation]]) for pair in _pairs(fact) if pair in scores)
+
+
+def _names(entities: list[Entity], aliases: Aliases) -> Iterator[Name]:
+    """Each entity's spellings in the triples, and the further ones in the table of aliases."""
+    by_key = {entity.key: entity for entity in entities}
+    yield from (Name(text, entity.key, entity.type) for entity in entities for text in entity.spellings)
+    seen = {normalise(text) for entity in entities for text in entity.spellings}
+    for text in sorted(aliases.spellings):
+        if normalise(text) not in seen and (entity := by_key.get(aliases.key(normalise(text)))):
+            yield Name(text, entity.key, entity.type)
 
 
 def _pairs(fact: Fact) -> list[Pair]:
@@ -50,10 +60,11 @@ def _instances(
 ) -> Iterator[tuple[Pair, Instance]]:
     """The record's triples, and in each sentence the closest mentions of every wanted pair that has no triple there."""
     sentences = Sentences(record.text)
-    mentions = {mention.span: mention for mention in (*matcher.find(record.text), *record.mentions)}.values()
+    matched = {mention.span: mention for mention in matcher.find(record.text)}
     by_sentence = defaultdict(list)
-    for mention in mentions:
-        by_sentence[sentences.around(mention)].append((aliases.key(mention.entity), mention))
+    for span, mention in (matched | {mention.span: mention for mention in record.mentions}).items():
+        key = aliases.key_of(mention if mention.id else matched.get(span, mention))
+        by_sentence[sentences.around(mention)].append((key, mention))
     nearby = [
         ((head_key, tail_key), head, tail)
         for found in by_sentence.values()
@@ -61,7 +72,7 @@ def _instances(
         if (head_key, tail_key) in wanted and (head.end <= tail.start or tail.end <= head.start)
     ]
     nearby.sort(key=lambda candidate: abs(candidate[1].start - candidate[2].start))
-    given = [((aliases.key(t.head.entity), aliases.key(t.tail.entity)), t.head, t.tail) for t in record.triples or ()]
+    given = [((aliases.key_of(t.head), aliases.key_of(t.tail)), t.head, t.tail) for t in record.triples or ()]
     covered = set()
     for place, (pair, head, tail) in enumerate([*given, *nearby]):
         span = sentences.around(head, tail)

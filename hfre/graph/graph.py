@@ -10,7 +10,6 @@ from hfre.errors import require_fraction
 from hfre.extraction.extractor import Extractor
 from hfre.files import PathLike
 from hfre.graph import formats
-from hfre.graph.aliases import Aliases
 from hfre.graph.bags import score_by_bags
 from hfre.graph.facts import Entity, Fact, entities_of
 from hfre.graph.merging import mark_new, merge
@@ -61,16 +60,16 @@ class Graph:
         if model is not None:
             model, declared = _model_and_symmetric(model)
             symmetric.update(declared)
-        names = Aliases(() if aliases is None else read_aliases(aliases))
+        alias_pairs = [] if aliases is None else read_aliases(aliases)
         table = None if facts is None else read_facts(facts)
 
         stream = read_records(records, format=format)
         if isinstance(model, PairModel):
             kept = list(stream)
-            merged = merge(kept, names, symmetric)
+            merged, names = merge(kept, alias_pairs, symmetric)
             score_by_bags(merged, kept, model, names)
         else:
-            merged = merge(stream, names, symmetric)
+            merged, names = merge(stream, alias_pairs, symmetric)
         if min_score is not None:
             count, merged = len(merged), [fact for fact in merged if fact.score is None or fact.score >= min_score]
             log.info("Left out %d facts that score below %g.", count - len(merged), min_score)

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -46,21 +46,26 @@ def _statements(records: Iterable[Record], left_out: Counter[str]) -> Iterator[t
             yield place, triple.relation, evidence
 
 
-def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str]) -> list[Fact]:
-    """One fact for each (head, relation, tail), scored by its best triple. Only the evidence's sentences are kept."""
+def merge(
+    records: Iterable[Record], alias_pairs: Sequence[tuple[str, str]], symmetric: Collection[str]
+) -> tuple[list[Fact], Aliases]:
+    """One fact for each (head, relation, tail), scored by its best triple, and the aliases that joined them.
+
+    Of the records' text, only the evidence's sentences are kept.
+    """
     entities: dict[str, Entity] = {}
     facts: dict[tuple[str, str, str], Fact] = {}
     left_out = Counter[str]()
+    statements = list(_statements(records, left_out))
+    aliases = Aliases(alias_pairs, [end for *_, evidence in statements for end in (evidence.head, evidence.tail)])
 
     def entity_of(mention: Mention) -> Entity:
-        key = aliases.key(mention.entity)
+        key = aliases.key_of(mention)
         entity = entities.get(key) or entities.setdefault(key, Entity(key, mention.text))
         entity.spellings[mention.text] += 1
         entity.id, entity.type = entity.id or mention.id, entity.type or mention.type
         return entity
 
-    statements = list(_statements(records, left_out))
-    aliases.learn_ids(mention for *_, evidence in statements for mention in (evidence.head, evidence.tail))
     for _, own in groupby(statements, itemgetter(0)):
         seen = set()
         for _, relation, evidence in own:
@@ -81,12 +86,12 @@ def merge(records: Iterable[Record], aliases: Aliases, symmetric: Collection[str
         log.warning("Left out %d triples that %s.", count, reason)
     for entity in entities.values():
         usual = min(entity.spellings, key=lambda text: (-entity.spellings[text], text))
-        name = aliases.name(usual)
-        entity.name = name if name and name != entity.id else " ".join(usual.split())
+        name, owner = aliases.name(usual), entities.get(aliases.key(normalise(usual)), entity)
+        entity.name = name if name and name != entity.id and owner is entity else " ".join(usual.split())
     for fact in facts.values():
         fact.evidence.sort(key=lambda evidence: (evidence.score is None, -(evidence.score or 0)))
         fact.score = fact.evidence[0].score
-    return list(facts.values())
+    return list(facts.values()), aliases
 
 
 def mark_new(facts: list[Fact], table: Iterable[tables.Fact], aliases: Aliases) -> None:

@@ -77,10 +77,11 @@ def test_ids_tell_namesakes_apart_and_join_spellings():
     [
         ([("TW", "Tarn"), ("tarn", "Tarn Works")], ["Tarn Works"]),
         ([("TW", "Tarn"), ("Tarn", "TW")], ["Tarn"]),
+        ([("Big T", "TW"), ("TW", "Tarn"), ("Tarn", "TW"), ("A", "Big T")], ["Tarn"]),
         ([("TW", "Tarn"), ("Tarn", "Tarn")], ["Tarn"]),
         ([("TW", "Tarn"), ("TW", "Tin Works")], ["TW", "Tarn"]),
     ],
-    ids=["chain", "circle", "itself", "ambiguous"],
+    ids=["chain", "circle", "into a circle", "itself", "ambiguous"],
 )
 def test_aliases(aliases, tails):
     graph = Graph.from_records([scored("Noor", "sued", "TW"), scored("Noor", "sued", "Tarn")], aliases=aliases)
@@ -110,6 +111,26 @@ def test_an_alias_joins_no_id_that_is_in_doubt(caplog):
     assert heads(("Noor", "Q7")) == ["Noor Aziz", "Q7"]
     assert heads(("Noor Aziz", "Q5"), ("Noor Aziz", "Q6")) == ["Noor Aziz", "Q5", "Q6"]
     assert "several ids" in caplog.text
+
+
+def test_an_entity_that_an_alias_did_not_join_keeps_its_name():
+    records = [scored("Noor", "sued", "Brio", head_id="Q7"), scored("Noor Aziz", "sued", "Brio")]
+    assert {fact.head.name for fact in Graph.from_records(records, aliases={"Noor": "Noor Aziz"})} == {
+        "Noor",
+        "Noor Aziz",
+    }
+
+
+def test_ids_that_differ_in_case_stay_apart():
+    records = [scored(name, "sued", "Brio", head_id=id) for name, id in [("Noor", "aB"), ("Ravi", "Ab"), ("RR", None)]]
+    graph = Graph.from_records(records, aliases={"NA": "aB", "RR": "Ab"})
+    assert {fact.head.key: len(fact.evidence) for fact in graph} == {"aB": 1, "Ab": 2}
+
+
+def test_a_number_is_not_the_entity_with_that_id():
+    graph = Graph.from_records([scored("Noor", "sued", "Brio", 0.9, head_id="12"), scored("Ravi", "left", "12", 0.8)])
+    assert named(graph) == [("Noor", "sued", "Brio"), ("Ravi", "left", "12")]
+    assert len(graph.entities) == 4
 
 
 def test_new_facts_are_those_that_the_table_lacks():
@@ -172,6 +193,20 @@ def test_a_facts_score_is_its_whole_bags(make):
     backwards = model.score([Instance(i.text, *i[3:5], *i[1:3]) for i in bag], np.array([2]))[0, column]
     both_ways = Graph.from_records(records[:2], model, symmetric=["sued"])
     assert both_ways.facts[0].score == pytest.approx(max(expected, backwards))
+
+
+def test_a_bag_holds_the_sentences_that_use_an_alias_or_lack_the_id():
+    model, stated = tiny_bag_model("pcnn", "avg"), scored("Noor", "sued", "Brio", 0.9, head_id="Q5")
+    (triple,), other = stated.triples, "Ines left Brio."
+    bag = [Instance.of(stated, triple.head, triple.tail), Instance(other, 0, 4, 10, 14)]
+    expected = model.score(bag, np.array([2]))[0, model.relations.index("sued")]
+    assert expected != pytest.approx(Graph.from_records([stated], model).facts[0].score)
+    for entities in ([], [Mention("Ines", 0, 4), Mention("Brio", 10, 14)]):
+        (fact,) = Graph.from_records([stated, Record(other, entities=entities)], model, aliases={"Ines": "Noor"})
+        assert fact.score == pytest.approx(expected)
+    listed = Record("Noor left Brio.", entities=[Mention("Noor", 0, 4), Mention("Brio", 10, 14)])
+    scores = [Graph.from_records([stated, record], model).facts[0].score for record in (listed, Record(listed.text))]
+    assert scores[0] == scores[1]
 
 
 def test_records_show_highlighted_in_a_notebook():
