@@ -84,6 +84,10 @@ def _rows(triples: Any) -> list[list[str]]:
     if isinstance(triples, Record):
         triples = triples.triples
     elif isinstance(triples, Mapping) and "text" in triples:
+        if not {"triples", "head"} & triples.keys() and (others := triples.keys() - Record.__slots__):
+            raise InputError(
+                f"A text has {min(others)!r}, but no `triples` or `head`. Read it with hfre.data.read_records first."
+            )
         is_row = "triples" not in triples and triples.get("head") is not None
         triples = [triples] if is_row else triples.get("triples")
     parts = map(_parts, triples or ())

@@ -68,3 +68,9 @@ def test_triple_f1_compares_offsets_when_it_has_them(metric):
 def test_triple_f1_refuses_a_flat_list_of_triples(metric):
     with pytest.raises(hfre.InputError, match="for each text"):
         metric("TripleF1").compute(predictions=[("Ravi", "sued", "Brio")], references=[("Ravi", "sued", "Brio")])
+
+
+def test_triple_f1_refuses_a_text_whose_triples_have_other_names(metric):
+    row = {"text": "Ravi sued Brio.", "triple_list": [["Ravi", "sued", "Brio"]]}
+    with pytest.raises(hfre.InputError, match="triple_list"):
+        metric("TripleF1").compute(predictions=[row["triple_list"]], references=[row])
