@@ -49,6 +49,23 @@ def test_an_edited_file_gives_its_new_rows(tmp_path):
         assert built(tmp_path, path)["train"][0]["triples"][0]["relation"] == relation
 
 
+def test_the_builder_notices_an_edit_of_brat_s_labels_and_one_after_it_was_made(tmp_path):
+    text = save(tmp_path / "memo.txt", "a b")
+    builders = []
+    for relation in ("buys", "owns"):
+        save(tmp_path / "memo.ann", f"T1\tX 0 1\ta\nT2\tX 2 3\tb\nR1\t{relation} Arg1:T1 Arg2:T2\n")
+        builders.append(Nyt10Builder(text, cache_dir=str(tmp_path / "cache")))
+        assert built(tmp_path, text)["train"][0]["triples"][0]["relation"] == relation
+    with pytest.raises(InputError, match="have changed"):
+        builders[0].download_and_prepare()
+
+
+def test_a_dataset_is_written_as_its_records(tmp_path):
+    path = samples.lin(tmp_path, SAMPLE)
+    hfre.data.write_records(hfre.load_dataset(path), tmp_path / "again.jsonl")
+    assert list(read_records(tmp_path / "again.jsonl")) == list(read_records(path))
+
+
 def test_the_builder_reads_three_formats_mapped_or_streamed(tmp_path):
     files = {write.__name__: write(tmp_path, SAMPLE) for write in (samples.lin, samples.opennre, samples.zeng)}
     labels = save(tmp_path / "labels.json", '{"NA": 0, "supplies": 7}')

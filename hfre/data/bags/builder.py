@@ -42,11 +42,12 @@ class Nyt10Builder(datasets.ArrowBasedBuilder):
         """Of all that decides the rows, the readers' code included. Without it the cache outlives an edit."""
         sources = [file for files in self.files.values() for file in files]
         paths = [existing_file(file) for file in (*sources, self.labels) if file and not is_named(file)]
-        dictionaries = [beside for path in paths if (beside := path.with_name("dict.txt")).is_file()]
+        beside = [
+            path.with_name(name) for path in paths for name in ("dict.txt", f"{path.stem}.txt", f"{path.stem}.ann")
+        ]
         code = sorted(Path(__file__).parents[1].rglob("*.py"))
-        return Hasher.hash(
-            [repr(self.files), self.format, [file_digest(path) for path in (*paths, *dictionaries, *code)]]
-        )
+        files = dict.fromkeys((*paths, *filter(Path.is_file, beside), *code))
+        return Hasher.hash([repr(self.files), self.format, list(map(file_digest, files))])
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(description="Sentences labelled from a table of facts.", features=FEATURES)
@@ -60,6 +61,8 @@ class Nyt10Builder(datasets.ArrowBasedBuilder):
                 yield Key(shard, index), table
 
     def download_and_prepare(self, *arguments: Any, **options: Any) -> None:
+        if self._digest() != self.hash:
+            raise InputError("The files have changed since this builder was made. Make a new one.")
         try:
             super().download_and_prepare(*arguments, **options)
         except DatasetGenerationError as error:  # its message hides the file and the line

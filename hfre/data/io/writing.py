@@ -10,6 +10,8 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from hfre.data.io.reading import read_records
+from hfre.data.io.rows import is_table
 from hfre.data.io.table_writing import MAX_CELL, write_table
 from hfre.data.io.tables import TABLE_SUFFIXES
 from hfre.data.spans.sentences import split_sentences
@@ -61,6 +63,7 @@ def print_in_utf8() -> None:
 def write_records(records: Iterable[Record], out: PathLike | None = None, *, overwrite: bool = False) -> None:
     """Stream records to a file, which appears only once it is whole, or as JSON Lines to standard output."""
     check_output(out, overwrite)
+    records = read_records(records) if is_table(records) else records
     if out is None or str(out) == "-":
         print_in_utf8()
         for record in records:
