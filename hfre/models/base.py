@@ -44,6 +44,8 @@ class HfreConfig(PreTrainedConfig):
         kwargs.pop("transformers_weights", None)  # it could name a pickle
         if isinstance(backbone := getattr(self, "text_config", None), dict):
             self.text_config = AutoConfig.for_model(**backbone)
+        elif backbone is not None:  # now, since by the time of saving its folder may be gone, and pass for a name
+            backbone.name_or_path = without_local_paths(backbone.name_or_path)
         super().__post_init__(**kwargs)
 
     @classmethod

@@ -16,6 +16,7 @@ from accelerate.utils import DistributedDataParallelKwargs, set_seed
 
 from hfre.errors import InputError
 from hfre.files import require_writable
+from hfre.hub.checkpoint import without_local_paths
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
 from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
@@ -184,7 +185,7 @@ class Run:
 
     def _describe(self) -> None:
         config, scores = self.recipe.model.config, self.snapshot.best_scores
-        config.training = self.description | {"dev": scores}
+        config.training = without_local_paths(self.description) | {"dev": scores}
         config.threshold = scores.get("threshold", config.threshold)
 
 

@@ -1,14 +1,18 @@
 import json
+import shutil
+from dataclasses import replace
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
+import hfre
 from hfre import InputError
 from hfre.hub.checkpoint import without_local_paths
 from hfre.models import BagRelationConfig, BagRelationModel, FactorGraphModel, load_model
 from tests.bags.models import tiny_bag_model
+from tests.tiny import corpus
 
 CLASSES = ["fewshot", "bag", "factor-graph"]
 
@@ -153,6 +157,21 @@ def test_no_saved_file_names_a_local_folder(checkpoints, tmp_path_factory, tmp_p
     for folder in [*checkpoints.values(), tmp_path / "again"]:
         for path in folder.iterdir():
             assert str(tmp_path_factory.getbasetemp()).encode() not in path.read_bytes(), path
+
+
+@pytest.mark.parametrize("train", [hfre.train_bags, hfre.train_fewshot])
+def test_no_saved_file_names_an_encoder_s_folder_that_is_gone(train, tiny_encoder, tmp_path):
+    model = train(corpus(), encoder=str(shutil.copytree(tiny_encoder, tmp_path / "client" / "encoder")), steps=1)
+    shutil.rmtree(tmp_path / "client")
+    model.save_pretrained(tmp_path)
+    assert not [path.name for path in tmp_path.iterdir() if b"/client/" in path.read_bytes()]
+
+
+def test_a_saved_extractor_holds_no_other_column_or_path_of_its_examples(checkpoints, tmp_path):
+    path = str(tmp_path / "memo.txt")
+    examples = [replace(record, id=path, source=path, meta={"note": "private"}) for record in corpus(2)]
+    hfre.Extractor(checkpoints["fewshot"], examples).save_pretrained(tmp_path)
+    assert hfre.Extractor(tmp_path).examples == [replace(record, id=".../memo.txt") for record in corpus(2)]
 
 
 def test_only_paths_are_shortened(tmp_path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
@@ -11,6 +12,7 @@ from hfre.data.spans.names import NameMatcher
 from hfre.errors import InputError
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.extraction.examples.finder import ExampleFinder
+from hfre.hub.checkpoint import without_local_paths
 from hfre.models.fewshot.inference import Runner
 from hfre.pretrained import loading
 
@@ -19,7 +21,9 @@ SETTINGS, EXAMPLES, VECTORS = "extractor.json", "examples.jsonl", "examples.safe
 
 def save_examples(finder: ExampleFinder, threshold: float, folder: Path) -> None:
     examples = finder.examples
-    write_records(examples.records, folder / EXAMPLES)
+    # The folder gets shared, and a table's other columns or a file's path are no part of an example.
+    shared = (replace(record, id=without_local_paths(record.id), source=None, meta=None) for record in examples.records)
+    write_records(shared, folder / EXAMPLES)
     save_file({"examples": examples.vectors.cpu(), "negatives": finder.negatives.cpu().clone()}, folder / VECTORS)
     settings = {"threshold": float(threshold), "symmetric": examples.symmetric, "digest": _digest(folder / EXAMPLES)}
     (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n")

@@ -16,6 +16,7 @@ from hfre.data.bags.ragged import groups
 from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.files import PathLike
+from hfre.hub.checkpoint import without_local_paths
 from hfre.models.bag.config import WORD_ENCODERS, BagRelationConfig
 from hfre.models.bag.heads import AtLeastOneHead, AttentionHead, Head, PassageHead, Reading
 from hfre.models.bag.repair_heads import AdversarialHead, DcreHead
@@ -81,7 +82,8 @@ class BagRelationModel(PairModel):
         `options`, such as `head`, are fields of `BagRelationConfig`.
         """
         name, relations = str(name), list(relations)
-        options |= {"encoder": name, "id2label": dict(enumerate(relations if NA in relations else [NA, *relations]))}
+        labels = dict(enumerate(relations if NA in relations else [NA, *relations]))
+        options |= {"encoder": without_local_paths(name), "id2label": labels}
         if name in WORD_ENCODERS:
             return cls._from_words(texts, vectors, options)
         if vectors is not None:
