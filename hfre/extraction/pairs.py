@@ -71,7 +71,7 @@ class PairFinder:
                 index, head, tail = block[row]
                 found[index].append(Triple(head, relations[column], tail, float(scores[row, column])))
             for index in range(block[0][0], block[-1][0] + 1):
-                found[index] = sorted(found[index], key=lambda triple: triple.score or 0.0, reverse=True)[:top_k]
+                found[index] = _best_of_each_fact(found[index])[:top_k]
         return found
 
     def names(self, sentences: Sequence[Record]) -> list[list[Mention]]:
@@ -90,18 +90,28 @@ class PairFinder:
 
 
 def candidate_pairs(mentions: Sequence[Mention]) -> Iterator[tuple[Mention, Mention]]:
-    """Each pair of distinct entities both ways round, at the two mentions that are closest, as in training data."""
+    """Each pair of distinct entities both ways round, at its closest mentions in each order that the text has them.
+
+    In "A is owned by B, A said", the closest two of all are not those that state the fact.
+    """
     entities = [mention.entity for mention in mentions]
-    closest: dict[frozenset[str], tuple[tuple[bool, int], Mention, Mention]] = {}
+    closest: dict[tuple[str, str], tuple[tuple[bool, int], Mention, Mention]] = {}
     for i, first in enumerate(mentions):
         for j, second in enumerate(mentions[i + 1 : i + 1 + NEIGHBOURS], i + 1):
-            key, gap = frozenset((entities[i], entities[j])), second.start - first.end
+            key, gap = (entities[i], entities[j]), second.start - first.end
             distance = gap < 0, gap  # nested mentions are a last resort
-            if len(key) == 2 and (key not in closest or distance < closest[key][0]):
+            if key[0] != key[1] and (key not in closest or distance < closest[key][0]):
                 closest[key] = distance, first, second
     for _, first, second in closest.values():
         yield first, second
         yield second, first
+
+
+def _best_of_each_fact(triples: list[Triple]) -> list[Triple]:
+    best: dict[tuple[str, str, str], Triple] = {}
+    for triple in sorted(triples, key=lambda triple: triple.score or 0.0, reverse=True):
+        best.setdefault((triple.head.entity, triple.relation, triple.tail.entity), triple)
+    return list(best.values())
 
 
 def _instance(sentence: Record, head: Mention, tail: Mention) -> Instance:

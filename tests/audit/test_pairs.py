@@ -103,9 +103,19 @@ def test_tagged_names_need_an_even_chance_unless_a_threshold_is_given(tiny_ner, 
     assert [len(record.triples) for record in extractor.extract(texts, threshold=0.2)] == [2, 2]
 
 
-def test_a_repeated_name_is_paired_once_where_it_is_closest_and_never_with_itself():
-    mentions = [Mention("Brio", 0, 4), Mention("Ines", 20, 24), Mention("BRIO", 26, 30)]
-    assert list(candidate_pairs(mentions)) == [(mentions[1], mentions[2]), (mentions[2], mentions[1])]
+def test_a_repeated_name_is_paired_where_it_is_closest_on_each_side_and_never_with_itself():
+    far, before, ines, after = (
+        Mention(*at) for at in [("Brio", 0, 4), ("Brio", 9, 13), ("Ines", 20, 24), ("BRIO", 26, 30)]
+    )
+    pairs = [(before, ines), (ines, before), (ines, after), (after, ines)]
+    assert list(candidate_pairs([far, before, ines, after])) == pairs
+
+
+def test_a_fact_is_given_once_at_the_mentions_that_score_best(monkeypatch):
+    model = tiny_factor_graph(relations=["NA", "left"])
+    monkeypatch.setattr(model, "score", lambda pairs, precision: np.array([[0, 0.9], [0, 0], [0, 0], [0, 0.6]]))
+    ((triple,),) = PairFinder(model, entities=["Ines", "Brio"]).find([Record("Ines left Brio, Ines said.")], 0.5)
+    assert (triple.head.start, triple.score) == (0, 0.9)
 
 
 def test_work_grows_in_step_with_the_names_of_a_sentence(monkeypatch, caplog):
