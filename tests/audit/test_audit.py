@@ -129,6 +129,16 @@ def test_the_review_file_holds_every_label_of_the_data(tmp_path):
     assert labels[0] == labels[1] and len(labels[0]) == 6
 
 
+def test_the_review_of_a_complete_document_implies_negatives_within_sentences():
+    text = "Ab sued Cd. " * 30
+    ends = [(Mention("Ab", at, at + 2, f"a{at}"), Mention("Cd", at + 8, at + 10, f"c{at}")) for at in range(0, 360, 12)]
+    document = Record(text, [Triple(head, "sued", tail, 0.9) for head, tail in ends], complete=True)
+    rows = Audit([document]).for_review()[30:]
+    assert [(row.text, row.triples[0].head.start, row.triples[0].relation) for row in rows] == [
+        ("Ab sued Cd.", 8, "NA")
+    ] * 30
+
+
 def test_the_command_writes_its_three_files_and_the_noise_per_relation(folder, tmp_path, run):
     files = ["--out", tmp_path / "all.jsonl", "--clean", tmp_path / "clean.jsonl", "--review", tmp_path / "review.csv"]
     code, out, _ = run("audit", folder / "model", folder / "data.jsonl", *files, "--json")

@@ -64,6 +64,12 @@ def test_the_words_around_a_pair_are_read_however_long_the_text():
     assert (verb, noun) == ("Mira boss Vela Ltd.", "Mira's boss is Vela Ltd.")
 
 
+def test_both_entities_are_read_however_far_apart():
+    text = f"Mira {'la ' * 9000}Vela"
+    (premise, _), _ = questions(Instance(text, len(text) - 4, len(text), 0, 4), "boss")
+    assert premise.startswith("Mira la") and premise.endswith("la Vela") and len(premise) < 900
+
+
 def test_the_two_judges_add_their_log_odds_and_certainty_can_be_overruled():
     right, stated = np.array([0.5, 1 / (1 + np.e**3), 1.0, 0.0]), np.array([-3.0, 3.0, -60.0, 60.0])
     assert pooled(right, stated) == pytest.approx([0.5, 1 / (1 + np.e**-1), 0, 1], abs=1e-4)
@@ -83,14 +89,22 @@ def test_batches_agree_with_one_question_at_a_time(tiny_encoder, tmp_path):
     assert reader.stated(instances, ["sued"] * 100) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_right_label_that_is_not_stated_becomes_na_and_other_verdicts_stand(model, tiny_encoder, tmp_path):
-    doubter = save_reader(tiny_encoder, tmp_path, ["entailment", "not_entailment"], [-30.0, 0.0])
-    plain, read = ([r.triples[0] for r in hfre.audit(model, DATA, entailment=name)] for name in (None, doubter))
-    for before, after in zip(plain, read, strict=True):
-        assert after.score == pytest.approx(
-            before.score if before.relation == "NA" else pooled(np.array(before.score), -30), rel=1e-4
-        )
-        assert after.suggested == (before.suggested or (None if before.relation == "NA" else "NA"))
+def test_what_is_not_stated_is_neither_kept_nor_suggested(model, tiny_encoder, tmp_path):
+    doubter, believer = (
+        save_reader(tiny_encoder, tmp_path / str(odds), ["entailment", "not_entailment"], [odds, 0.0])
+        for odds in (-30.0, 1.0)
+    )
+    plain, doubted, believed = (
+        [record.triples[0] for record in hfre.audit(model, DATA, entailment=name)] for name in (None, doubter, believer)
+    )
+    assert any(triple.noisy and triple.relation == "NA" for triple in plain)
+    for before, after, trusted in zip(plain, doubted, believed, strict=True):
+        if before.relation == "NA":
+            assert (after.score, after.noisy) == (pytest.approx(1 if before.noisy else before.score), False)
+            assert trusted == before
+        else:
+            assert after.score == pytest.approx(pooled(np.array(before.score), -30), rel=1e-4)
+            assert after.suggested == "NA" and (not trusted.noisy or trusted.suggested == (before.suggested or "NA"))
 
 
 def test_a_classifier_of_something_else_is_refused(model, tiny_encoder, tmp_path):

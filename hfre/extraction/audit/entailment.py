@@ -20,7 +20,7 @@ from hfre.pretrained import NO_REMOTE_CODE, loading
 from hfre.processing.batching import length_batches, unbatched
 
 SUGGESTED_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-_CONTEXT = 400  # characters read on each side of the pair
+_CONTEXT = 400  # characters read on each side of an entity
 # A relation's name is a verb, as in `works_for`, or a noun, as in `nationality`. Each suits one of these.
 _CLAIMS = "{head} {relation} {tail}.", "{head}'s {relation} is {tail}."
 # Both judges are overconfident, and a claim made from a relation's name reads worse than those that NLI models know.
@@ -38,7 +38,10 @@ def in_words(relation: str) -> str:
 def questions(instance: Instance, relation: str) -> list[tuple[str, str]]:
     """A premise and a claim for each way to say the fact. Corpora such as NYT-10 join a name's words by underscores."""
     text, head_start, head_end, tail_start, tail_end = instance[:5]
-    premise = text[max(0, min(head_start, tail_start) - _CONTEXT) : max(head_end, tail_end) + _CONTEXT]
+    first, second, third, last = sorted(instance[1:5])
+    start, end = max(0, first - _CONTEXT), last + _CONTEXT
+    cut = third - second > 2 * _CONTEXT  # or the model's window would end before the later entity
+    premise = f"{text[start : second + _CONTEXT]} … {text[third - _CONTEXT : end]}" if cut else text[start:end]
     parts = {"head": text[head_start:head_end], "relation": in_words(relation), "tail": text[tail_start:tail_end]}
     return [(premise.replace("_", " "), claim.format(**parts).replace("_", " ")) for claim in _CLAIMS]
 

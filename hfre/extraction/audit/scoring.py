@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
@@ -93,6 +94,12 @@ def _score(
     if reader is not None:
         others[facts & (scores > 0.5)] = columns[NA]  # if such a label is flagged, it is for not being stated
         scores[facts] = pooled(scores[facts].astype(float), stated)
+        # A suggestion becomes a fact under --relabel, so it must be stated too.
+        asked = np.flatnonzero((scores < threshold) & (others != columns[NA]))
+        stated = reader.stated([bags.instances[i] for i in instances[asked]], [relations[i] for i in others[asked]])
+        others[asked[stated < 0]] = columns[NA]
+        cleared = (stated < 0) & ~facts[asked]
+        scores[asked[cleared]] = expit(-stated[cleared])
     for triple, score, other in zip(triples, scores[place].tolist(), others[place].tolist(), strict=True):
         triple.score, triple.noisy = score, score < threshold
         triple.suggested = relations[other] if triple.noisy else None
