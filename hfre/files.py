@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from hfre.errors import InputError
 
 PathLike = str | os.PathLike[str]
+SCRATCH = ".partial-"
+"""Begins the name of a folder that is being written in. Only a killed process leaves one behind."""
 
 
 def expanded(path: PathLike) -> Path:
@@ -28,16 +32,31 @@ def require_writable(path: PathLike, overwrite: bool, is_folder: bool = False) -
     nearest = next((folder for folder in (inside, *inside.parents) if folder.exists()), inside)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write in. Choose another path.")
-    taken = any(path.iterdir()) if path.is_dir() else path.is_file()
+    taken = any(not entry.name.startswith(SCRATCH) for entry in path.iterdir()) if path.is_dir() else path.is_file()
     if taken and not overwrite:
         raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuse to go on while another process is inside this block for `path`."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is still writing {path}. Let it finish, or stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
 
 
 @contextmanager
 def _scratch(folder: Path) -> Iterator[Path]:
     """A temporary folder on the same file system as `folder`, so that a rename out of it is atomic."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as name:
         yield Path(name)
 
 

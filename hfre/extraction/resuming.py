@@ -4,12 +4,14 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from hfre.data import read_records, record_line, write_records
 from hfre.data.io.writing import to_json
 from hfre.errors import InputError
 from hfre.extraction.documents import with_triples
+from hfre.files import require_writable, sole_writer
 from hfre.parallel import is_main_process, join_processes, process_count
 from hfre.records import Record
 
@@ -34,23 +36,29 @@ class Journal:
 
     def run(self, documents: Iterable[Record], extract: Callable[[Iterator[Record]], Iterable[Record]]) -> None:
         documents = iter(documents)
-        done = self._skip_done(documents) if self.resumes else 0
-        if process_count() > 1:  # or a slower process would take the new journal for a stopped run's
-            join_processes().wait_for_everyone()
-        if not is_main_process():
-            for _ in extract(documents):  # the main process writes, but all take part
-                pass
-            return
+        with sole_writer(self.out) if is_main_process() else nullcontext():
+            done = self._skip_done(documents) if self.resumes else 0
+            if process_count() > 1:  # or a slower process would take the new journal for a stopped run's
+                join_processes().wait_for_everyone()
+            if is_main_process():
+                self._write(extract(documents), done)
+            else:
+                for _ in extract(documents):  # the main process writes, but all take part
+                    pass
+
+    def _write(self, found: Iterable[Record], done: int) -> None:
+        """Add `found` after the journal's first `done` bytes, and make it the output."""
         self.out.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self.path.open("ab") as file:
                 file.truncate(done)
-                file.writelines(record_line(record).encode() for record in extract(documents))
+                file.writelines(record_line(record).encode() for record in found)
         except BaseException:
             if self.path.exists() and not self.path.stat().st_size:
                 self.path.unlink()
             raise
         if self.out.suffix.lower() == ".jsonl":
+            require_writable(self.out, self.overwrite)  # it may have appeared since the run began
             self.path.replace(self.out)
         else:
             records = read_records(self.path, format="records") if self.path.stat().st_size else []

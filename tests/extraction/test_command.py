@@ -90,6 +90,22 @@ def test_a_stopped_run_leaves_no_output_and_resumes_whole(extract, tmp_path, mon
     assert "already exists" in extract("--out", out)[2]
 
 
+def test_a_running_job_is_not_joined_and_a_file_that_appears_meanwhile_is_kept(extract, tmp_path, monkeypatch):
+    out, line, errors = tmp_path / "found.jsonl", resuming.record_line, []
+
+    def interfere(record):
+        if record.id == "10":
+            errors.append(extract("--out", out, "--resume")[2])
+            out.write_text("mine")
+        return line(record)
+
+    monkeypatch.setattr(resuming, "record_line", interfere)
+    assert "already exists" in extract("--out", out)[2] and out.read_text() == "mine"
+    assert "still writing" in errors[0]
+    assert "Resuming after 24 records" in extract("--out", out, "--resume", "--overwrite")[2]
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_run_does_not_resume_with_a_changed_extractor(run, extract, trained_span, tmp_path, monkeypatch):
     extractor = hfre.Extractor(trained_span, corpus(2))
     extractor.save_pretrained(tmp_path / "saved")
