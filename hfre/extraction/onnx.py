@@ -29,6 +29,7 @@ def _mixed_layer(model: HfreModel) -> int:
 
 def with_int8_backbone(model: HfreModel) -> HfreModel:
     """A copy of `model` for extraction alone."""
+    model = model if model.dtype == torch.float32 else copy.deepcopy(model).float()
     backbone = _backbone(model)
     quick = Int8Backbone(backbone, model.tokenizer, cache_folder(), _mixed_layer(model))
     copied = copy.deepcopy(model, {id(backbone): quick, id(model.tokenizer): model.tokenizer})

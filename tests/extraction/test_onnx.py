@@ -61,3 +61,22 @@ def test_converting_to_int8_is_quiet_and_leaves_logging_as_it_was(tiny_encoder, 
 def test_a_model_without_a_transformer_is_refused():
     with pytest.raises(hfre.InputError, match="over a transformer"):
         hfre.Extractor(tiny_factor_graph(), precision="int8")
+
+
+def test_int8_takes_a_model_that_was_loaded_in_bf16(tiny_encoder):
+    model = tiny_bag_model("transformer", "att", tiny_encoder).bfloat16()
+    (record,) = hfre.Extractor(model, precision="int8").classify(corpus(1)[:1])
+    assert len(record.triples) == len(model.relations) and model.dtype == torch.bfloat16
+
+
+def test_an_exported_bag_encoder_gives_scores_as_the_manual_says(tiny_encoder, run, tmp_path):
+    model = tiny_bag_model("transformer", "att", tiny_encoder, objective="sigmoid")
+    model.save_pretrained(tmp_path / "model")
+    assert run("export", tmp_path / "model", "--out", tmp_path / "encoder.onnx")[0] == 0
+    ids = model.tokenizer("<head> Ines </head> sued <tail> Brio </tail> .", return_tensors="np")["input_ids"]
+    session = onnxruntime.InferenceSession(tmp_path / "encoder.onnx")
+    (states,) = session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1})
+    places = [ids[0].tolist().index(marker) for marker in model.tokenizer.convert_tokens_to_ids(["<head>", "<tail>"])]
+    scores = model.head.classifier(torch.from_numpy(states[0, places]).flatten()).sigmoid()
+    expected = model.predict({"text": "Ines sued Brio .", "head": "Ines", "tail": "Brio"}, precision="fp32").scores
+    assert scores[1:].tolist() == pytest.approx([expected[name] for name in model.relations[1:]], abs=1e-5)
