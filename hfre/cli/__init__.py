@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import cyclopts
 import transformers
+from safetensors import SafetensorError
 
 from hfre.cli import config_file
 from hfre.data.io.writing import print_in_utf8
@@ -29,6 +30,7 @@ _TRAIN_COMMANDS = {
     "bags": "Train a neural model on distant labels.",
     "factor-graph": "Train a factor graph on distant labels.",
 }
+_UNSHARED = {"align", "convert", "export", "push"}  # under `accelerate launch`, the first process does all the work
 
 
 def build_app() -> cyclopts.App:
@@ -56,10 +58,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print_in_utf8()
     try:
         app = build_app()
-        app(config_file.apply_config_file(app, arguments), exit_on_error=False, print_error=False)
+        arguments = config_file.apply_config_file(app, arguments)
+        if is_main_process() or _UNSHARED.isdisjoint(arguments[:1]):
+            app(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, cyclopts.CycloptsError, OSError) as error:
+    except (InputError, cyclopts.CycloptsError, OSError, SafetensorError) as error:
         print(f"hfre: {error}", file=sys.stderr)
         sys.exit(2)
     finally:

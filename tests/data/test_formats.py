@@ -122,6 +122,11 @@ def test_convert_tells_what_it_read_and_repaired(tmp_path, run):
     assert "1 rows with a repeated triple" in err and "read 1 records with 1 triples (casrel format)" in err
 
 
+def test_only_the_first_of_several_processes_converts(tmp_path, run, monkeypatch):
+    monkeypatch.setattr("hfre.cli.is_main_process", lambda: False)
+    assert run("convert", samples.casrel(tmp_path, SAMPLE)) == (0, "", "")
+
+
 def test_convert_reads_standard_input(tmp_path, run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(samples.table(tmp_path, SAMPLE).read_bytes())))
     code, out, _ = run("convert", "-")
