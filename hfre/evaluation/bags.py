@@ -41,6 +41,8 @@ def shared_score(
 
 def against_facts(scores: np.ndarray, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
     """Scores and gold without NA. `bags` begins with the model's relations; any after them can never be predicted."""
+    if np.isnan(scores).any():
+        raise InputError("The model's scores are NaN, since it overflows. Train it with a lower --learning-rate.")
     real = np.array(bags.relations) != NA
     padded = np.pad(scores, [(0, 0), (0, len(real) - scores.shape[1])], constant_values=-np.inf)
     return padded[:, real], bags.labels[:, real]

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -15,8 +16,8 @@ from accelerate.tracking import get_available_trackers
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
 
 from hfre.errors import InputError
-from hfre.files import require_writable
-from hfre.hub.checkpoint import without_local_paths
+from hfre.files import SCRATCH, require_writable
+from hfre.hub.checkpoint import CONFIG, DERIVED, without_local_paths
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
 from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
@@ -34,8 +35,11 @@ def begin(settings: Settings) -> None:
     """Call before reading data or building a model: it refuses a taken folder early, and seeds the weights."""
     if settings.out is not None:
         stopped = (settings.out / FILE_NAME).exists()
-        if settings.resume and not stopped and (settings.out / "config.json").exists():
-            raise InputError(f"The run in {settings.out} has finished. To train again, use --overwrite for --resume.")
+        if settings.resume and not stopped and any((settings.out / name).exists() for name in (CONFIG, *DERIVED)):
+            raise InputError(
+                f"{settings.out} holds a model, but no run to resume: the last one has finished, or stopped before it "
+                "saved anything. To train again, use --overwrite for --resume."
+            )
         if stopped and not (settings.resume or settings.overwrite):
             raise InputError(f"{settings.out} holds a stopped run. Go on with --resume, or pass --overwrite.")
         require_writable(settings.out, settings.overwrite or settings.resume, is_folder=True)
@@ -99,6 +103,8 @@ class Run:
         if out and is_main_process():
             model.save_pretrained(out)
             (out / FILE_NAME).unlink(missing_ok=True)
+            for leftover in out.glob(f"{SCRATCH}*"):
+                shutil.rmtree(leftover)
             if self.settings.push_to_hub:
                 model.push_to_hub(self.settings.push_to_hub)
         self.accelerator.wait_for_everyone()
@@ -155,7 +161,7 @@ class Run:
                 bar.update()
                 if step % STEPS_PER_REPORT == 0 or step == steps:
                     mean = self.accelerator.reduce(total, "mean").item() / step
-                    self._require_finite(mean, round_index, step)
+                    self._require_finite(mean, round_index, step, is_last=step == steps)
                     bar.set_postfix(loss=f"{mean:.4f}", refresh=False)
         return mean
 
@@ -171,15 +177,18 @@ class Run:
             optimizer.zero_grad()
         self.scaler.update()
 
-    def _require_finite(self, loss: float, round_index: int, step: int) -> None:
-        if math.isfinite(loss):
+    def _require_finite(self, loss: float, round_index: int, step: int, is_last: bool) -> None:
+        """No loss shows what a round's last step has done, so then the weights are looked at too."""
+        if math.isfinite(loss) and not is_last:
             return
         broken = [name for name, weight in self.recipe.model.named_parameters() if not weight.isfinite().all()]
+        if math.isfinite(loss) and not broken:
+            return
         cause = (
             f"the weights {broken[0]} overflowed" if broken else "the weights are finite, so a forward pass overflowed"
         )
         raise InputError(
-            f"The loss became {loss} by step {step} of round {round_index + 1}: {cause}. Nothing from this round was "
+            f"The loss was {loss:.4g} at step {step} of round {round_index + 1}: {cause}. Nothing from this round was "
             f"saved. Lower --learning-rate (now {self.settings.learning_rate}), or pass --precision fp32."
         )
 

@@ -59,8 +59,10 @@ class Snapshot:
                 for name in file.keys():  # noqa: SIM118 (not a dict)
                     group, key = name.split(":", 1)
                     groups[group][key] = file.get_tensor(name).clone()
-        except SafetensorError as error:
-            raise InputError(f"{folder / FILE_NAME} is damaged ({error}). Start again with --overwrite.") from error
+        except (SafetensorError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{folder / FILE_NAME} is damaged, or not hfre's ({error}). Start again with --overwrite."
+            ) from error
         for name, stored in notes["identity"].items():  # a later release may record more
             if (value := self.identity.get(name)) != stored:
                 raise InputError(

@@ -1,5 +1,7 @@
 import json
 import logging
+import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +15,11 @@ from hfre.data.bags.splits import BagSplits
 from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags
 from hfre.training.bags.recipe import BagRecipe
-from hfre.training.bags.settings import BagSettings
+from hfre.training.bags.settings import BagSettings, encoder_for
 from hfre.training.snapshot import Snapshot
 from tests.bags.models import distant_corpus, tiny_bag_model
 from tests.processes import launch_two
-from tests.tiny import sentence
+from tests.tiny import corpus, sentence
 
 SMALL = {"encoder": "pcnn", "hidden_size": 24, "batch_size": 16}
 
@@ -193,3 +195,45 @@ def test_the_command_trains_and_reports(run, tmp_path):
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option)).replace("_", "-")):
         hfre.train_bags(distant_corpus(8), encoder="pcnn", **option)
+
+
+@pytest.mark.parametrize(
+    ("text", "multilingual"),
+    [
+        ("腾讯收购 Sogou 公司", True),
+        ("Иван left ООО Рога", True),
+        ("Zoë left Alibaba (阿里) in May", False),
+        ("7", False),
+    ],
+)
+def test_the_default_encoder_reads_the_script_of_the_data(text, multilingual):
+    assert ("multilingual" in encoder_for([text] * 3000)) == multilingual
+
+
+def test_the_summary_tells_turned_pairs_and_renamed_relations():
+    def summary(change):
+        return BagSplits.read([replace(r, triples=[change(t) for t in r.triples]) for r in corpus(4)]).summary()
+
+    plain = summary(lambda triple: triple)
+    assert summary(replace) == plain
+    assert summary(lambda triple: replace(triple, relation=triple.relation + "_by")) != plain
+    assert summary(lambda triple: replace(triple, head=triple.tail, tail=triple.head)) != plain
+
+
+@pytest.mark.parametrize("rate", [1e30, math.inf])
+def test_an_overflow_in_the_last_step_saves_nothing(rate, tmp_path):
+    with pytest.raises(hfre.InputError, match="overflow"):
+        hfre.train_bags(corpus(), encoder="pcnn", steps=1, learning_rate=rate, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_resume_replaces_no_weights_and_a_killed_save_is_cleared(tmp_path):
+    (tmp_path / ".partial-x").mkdir()
+    hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path)
+    assert not list(tmp_path.glob(".*"))
+    (tmp_path / "config.json").unlink()
+    with pytest.raises(hfre.InputError, match="no run to resume"):
+        hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path, resume=True)
+    (tmp_path / "model.safetensors").rename(tmp_path / "resume.state")
+    with pytest.raises(hfre.InputError, match="not hfre's"):
+        hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path, resume=True)

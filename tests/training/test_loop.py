@@ -167,7 +167,7 @@ def test_unlearning_takes_back_its_share_of_the_change_to_the_encoder(train, tin
 
 
 def test_a_loss_that_overflows_stops_the_run_and_saves_nothing(train, tmp_path):
-    with pytest.raises(hfre.InputError, match=r"The loss became nan .* Lower --learning-rate"):
+    with pytest.raises(hfre.InputError, match=r"The loss was nan .* Lower --learning-rate"):
         train(out=tmp_path, learning_rate=1e30, rounds=1)
     assert not list(tmp_path.iterdir())
 

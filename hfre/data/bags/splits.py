@@ -72,12 +72,13 @@ class BagSplits:
         return cls(train, dev.with_relations(train.relations), test, removed)
 
     def summary(self) -> dict[str, Any]:
-        """The data in JSON values, for the model card. The checksum tells a resumed run that it has changed."""
-        checksum = 0
+        """The data in JSON values, for the model card. The checksums tell a resumed run that it has changed."""
+        checksum, spans_checksum = 0, zlib.crc32(repr(self.train.relations).encode())
         for part in (self.train, self.dev):
             checksum = zlib.crc32(part.labels.tobytes() + part.sizes.tobytes(), checksum)
             for instance in part.instances:
                 checksum = zlib.crc32(instance.text.encode(errors="replace"), checksum)
+                spans_checksum = zlib.crc32(b"%d %d %d %d" % instance[1:5], spans_checksum)
         return {
             "sentences": len(self.train.instances),
             "pairs": len(self.train),
@@ -87,6 +88,7 @@ class BagSplits:
             "dev_pairs": len(self.dev),
             **self.removed,
             "checksum": checksum,
+            "spans_checksum": spans_checksum,
         }
 
 

@@ -1,20 +1,25 @@
 """The options of `hfre train bags`, and the values that they take when left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import regex
 
 from hfre.errors import InputError, require_fraction
 from hfre.models.bag.config import OBJECTIVES, WORD_ENCODERS, check_combination
 from hfre.training.settings import Settings
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_SAMPLED_TEXTS, _SAMPLED_CHARACTERS, _LEAST_LATIN = 1000, 1000, 0.7
 
 
 @dataclass(kw_only=True)
 class BagSettings(Settings):
     encoder: str | None = None
-    """pcnn, cnn, rnn, birnn or any Hub encoder. The default is all-MiniLM-L6-v2, or pcnn with --vectors."""
+    """pcnn, cnn, rnn, birnn or any Hub encoder. By default a MiniLM that reads the script; pcnn with --vectors."""
     head: str | None = None
     """mil, att, avg, passage, dcre or adversarial. The default is att, or mil with --preset paper."""
     objective: str | None = None
@@ -68,10 +73,10 @@ class BagSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         paper = self.preset == "paper"
-        default_encoder = "pcnn" if (paper or self.vectors) and self.head != "passage" else DEFAULT_ENCODER
-        self.encoder = str(self.encoder or default_encoder)
+        word_level = "pcnn" if (paper or self.vectors) and self.head != "passage" else None
+        self.encoder = str(self.encoder) if self.encoder else word_level
         self.head = self.head or ("mil" if paper else "att")
-        check_combination(self.encoder, self.head, self.objective)
+        check_combination(self.encoder or DEFAULT_ENCODER, self.head, self.objective)
         self.require_positive(
             "batch_size", "batch_tokens", "hidden_size", "clusterings", "promote_every", "frozen_layers"
         )
@@ -94,6 +99,13 @@ class BagSettings(Settings):
     def model_options(self) -> dict[str, Any]:
         """The keywords of `BagRelationModel.from_encoder`."""
         return {name: getattr(self, name) for name in _MODEL_OPTIONS}
+
+
+def encoder_for(texts: Sequence[str]) -> str:
+    """The English default knows few letters of other scripts, and would read half of a Chinese text as unknown."""
+    sample = " ".join(text[:_SAMPLED_CHARACTERS] for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1])
+    latin, letters = (len(regex.findall(pattern, sample)) for pattern in (r"\p{Latin}", r"\p{L}"))
+    return DEFAULT_ENCODER if latin >= _LEAST_LATIN * letters else MULTILINGUAL_ENCODER
 
 
 _SHARES = (

@@ -1,5 +1,6 @@
 """Training a `BagRelationModel` on distant labels."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -11,8 +12,10 @@ from hfre.models.bag.model import BagRelationModel
 from hfre.training.bags.adversarial import AdversarialRecipe
 from hfre.training.bags.dcre import DcreRecipe
 from hfre.training.bags.recipe import BagRecipe
-from hfre.training.bags.settings import BagSettings
+from hfre.training.bags.settings import BagSettings, encoder_for
 from hfre.training.loop import begin, train
+
+log = logging.getLogger(__name__)
 
 RECIPES: dict[str | None, type[BagRecipe]] = {"dcre": DcreRecipe, "adversarial": AdversarialRecipe}
 
@@ -28,9 +31,12 @@ def train_bags(
     settings = BagSettings.from_keywords(options)
     begin(settings)
     splits = BagSplits.read(data, dev, test, format, _declared(settings.relations or []))
-    texts = (instance.text for instance in splits.train.instances)
+    texts = [instance.text for instance in splits.train.instances]
+    if settings.encoder is None:
+        settings.encoder = encoder_for(texts)
+        log.info("The encoder is %s. To choose another, use --encoder.", settings.encoder)
     model = BagRelationModel.from_encoder(
-        str(settings.encoder), splits.train.relations, texts=texts, **settings.model_options()
+        settings.encoder, splits.train.relations, texts=texts, **settings.model_options()
     )
     recipe = RECIPES.get(settings.head, BagRecipe)(model, splits, settings)
     score_test = None if test is None else partial(evaluate_bags, model, splits.test, precision=settings.precision)
