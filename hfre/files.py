@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from hfre.errors import InputError
 
 PathLike = str | os.PathLike[str]
-SCRATCH = ".partial-"
-"""Begins the name of a folder that is being written in. Only a killed process leaves one behind."""
+
+_SCRATCH = ".partial-"  # a killed process leaves such a folder behind
 
 
 def expanded(path: PathLike) -> Path:
@@ -32,7 +32,7 @@ def require_writable(path: PathLike, overwrite: bool, is_folder: bool = False) -
     nearest = next((folder for folder in (inside, *inside.parents) if folder.exists()), inside)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"Cannot write {path}: {nearest} is not a folder that you may write in. Choose another path.")
-    taken = any(not entry.name.startswith(SCRATCH) for entry in path.iterdir()) if path.is_dir() else path.is_file()
+    taken = any(not entry.name.startswith(_SCRATCH) for entry in path.iterdir()) if path.is_dir() else path.is_file()
     if taken and not overwrite:
         raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
 
@@ -56,7 +56,7 @@ def sole_writer(path: Path) -> Iterator[None]:
 def _scratch(folder: Path) -> Iterator[Path]:
     """A temporary folder on the same file system as `folder`, so that a rename out of it is atomic."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as name:
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as name:
         yield Path(name)
 
 

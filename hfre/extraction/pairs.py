@@ -102,9 +102,11 @@ def candidate_pairs(mentions: Sequence[Mention]) -> Iterator[tuple[Mention, Ment
             distance = gap < 0, gap  # nested mentions are a last resort
             if key[0] != key[1] and (key not in closest or distance < closest[key][0]):
                 closest[key] = distance, first, second
-    for _, first, second in closest.values():
-        yield first, second
-        yield second, first
+    apart = {frozenset(key) for key, ((nested, _), _, _) in closest.items() if not nested}
+    for key, ((nested, _), first, second) in closest.items():
+        if not (nested and frozenset(key) in apart):
+            yield first, second
+            yield second, first
 
 
 def _best_of_each_fact(triples: list[Triple]) -> list[Triple]:

@@ -16,10 +16,11 @@ class Aliases:
     """
 
     def __init__(self, pairs: Sequence[tuple[str, str]], mentions: Collection[Mention]) -> None:
-        self._known_ids = {mention.id for mention in mentions if mention.id}
-        alike = Counter(map(normalise, self._known_ids))
-        self._cased_ids = {id for id in self._known_ids if alike[normalise(id)] > 1}
-        self.spellings = {text for pair in pairs for text in pair} - self._known_ids
+        known = {mention.id for mention in mentions if mention.id}
+        alike = Counter(map(normalise, known))
+        self._cased_ids = {id for id in known if alike[normalise(id)] > 1}
+        self._numeric_ids = set(filter(str.isdecimal, known)) - {m.id for m in mentions if m.id == m.text}
+        self.spellings = {text for pair in pairs for text in pair} - known
         self._names = self._follow(pairs)
         self._ids: dict[str, str] = {}
         ids = defaultdict(set)
@@ -32,9 +33,9 @@ class Aliases:
 
     def key_of(self, mention: Mention) -> str:
         """What identifies the mention's entity."""
-        if not mention.id and mention.text.isdecimal() and mention.text in self._known_ids:
-            return f"number:{mention.text}"  # the count 12 is not the entity whose id is 12
-        return self.key(mention.entity)
+        key = self.key(mention.entity)
+        # The count 12 is not the entity whose id is 12.
+        return f"number:{key}" if not mention.id and key == mention.text and key in self._numeric_ids else key
 
     def key(self, entity: str) -> str:
         """What identifies the entity of an id or a normalised name."""

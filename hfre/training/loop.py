@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -16,7 +15,7 @@ from accelerate.tracking import get_available_trackers
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
 
 from hfre.errors import InputError
-from hfre.files import SCRATCH, require_writable
+from hfre.files import require_writable
 from hfre.hub.checkpoint import CONFIG, DERIVED, without_local_paths
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
@@ -103,8 +102,6 @@ class Run:
         if out and is_main_process():
             model.save_pretrained(out)
             (out / FILE_NAME).unlink(missing_ok=True)
-            for leftover in out.glob(f"{SCRATCH}*"):
-                shutil.rmtree(leftover)
             if self.settings.push_to_hub:
                 model.push_to_hub(self.settings.push_to_hub)
         self.accelerator.wait_for_everyone()

@@ -133,7 +133,8 @@ def test_the_review_of_a_complete_document_implies_negatives_within_sentences():
     text = "Ab sued Cd. " * 30
     ends = [(Mention("Ab", at, at + 2, f"a{at}"), Mention("Cd", at + 8, at + 10, f"c{at}")) for at in range(0, 360, 12)]
     document = Record(text, [Triple(head, "sued", tail, 0.9) for head, tail in ends], complete=True)
-    rows = Audit([document]).for_review()[30:]
+    document.triples.append(Triple(ends[0][0], "sued", ends[-1][1], 0.9))
+    rows = Audit([document]).for_review()[31:]
     assert [(row.text, row.triples[0].head.start, row.triples[0].relation) for row in rows] == [
         ("Ab sued Cd.", 8, "NA")
     ] * 30

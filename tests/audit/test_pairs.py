@@ -111,6 +111,12 @@ def test_a_repeated_name_is_paired_where_it_is_closest_on_each_side_and_never_wi
     assert list(candidate_pairs([far, before, ines, after])) == pairs
 
 
+def test_a_name_inside_its_partner_is_a_last_resort():
+    apart, bank, inside = Mention("Leith", 0, 5), Mention("Bank of Leith", 16, 29), Mention("Leith", 24, 29)
+    assert list(candidate_pairs([apart, bank, inside])) == [(apart, bank), (bank, apart)]
+    assert list(candidate_pairs([bank, inside])) == [(bank, inside), (inside, bank)]
+
+
 def test_a_fact_is_given_once_at_the_mentions_that_score_best(monkeypatch):
     model = tiny_factor_graph(relations=["NA", "left"])
     monkeypatch.setattr(model, "score", lambda pairs, precision: np.array([[0, 0.9], [0, 0], [0, 0], [0, 0.6]]))

@@ -131,6 +131,7 @@ def test_a_number_is_not_the_entity_with_that_id():
     graph = Graph.from_records([scored("Noor", "sued", "Brio", 0.9, head_id="12"), scored("Ravi", "left", "12", 0.8)])
     assert named(graph) == [("Noor", "sued", "Brio"), ("Ravi", "left", "12")]
     assert len(graph.entities) == 4
+    assert len(Graph.from_records([scored("1999", "sued", "Brio", head_id=id) for id in ("1999", None)])) == 1
 
 
 def test_new_facts_are_those_that_the_table_lacks():

@@ -27,12 +27,19 @@ _CLAIMS = "{head} {relation} {tail}.", "{head}'s {relation} is {tail}."
 _TEMPERATURE, _LENIENCY = 3.0, 1.0
 
 
+def _last_part(relation: str) -> str:
+    return relation if " " in relation else re.split(r"[/:#]", relation.rstrip("/"))[-1]
+
+
+def is_code(relation: str) -> bool:
+    return re.fullmatch(r"[A-Za-z]*[\W\d_]*\d|[\W_]*", _last_part(relation)) is not None
+
+
 def in_words(relation: str) -> str:
     """The words of a name such as `works_for`, `worksFor` or `/people/person/place_of_birth`."""
-    name = relation if " " in relation else re.split(r"[/:#]", relation.rstrip("/"))[-1]
-    if re.fullmatch(r"[A-Za-z]*[\W\d_]*\d|[\W_]*", name):
+    if is_code(relation):
         raise InputError(f"--entailment reads the relations' names, and {relation!r} is a code. Name them in words.")
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", name).lower().split())
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", _last_part(relation)).lower().split())
 
 
 def questions(instance: Instance, relation: str) -> list[tuple[str, str]]:

@@ -69,7 +69,8 @@ class Audit(list[Record]):
 def _implied_negatives(record: Record) -> Iterator[Record]:
     """Each with its sentence alone. With all of a document's pairs and text, the rows would grow as its cube."""
     listed = {(triple.head.entity, triple.tail.entity) for triple in record.triples or ()}
-    for _, sentence in sentences_of(record) if record.complete else ():
+    without_triples = Record(record.text, [], entities=record.mentions, complete=True)  # one would join its sentences
+    for _, sentence in sentences_of(without_triples) if record.complete else ():
         for place, head, _, tail in labelled_pairs(sentence):
             if place < 0 and (head.entity, tail.entity) not in listed:
                 yield Record(sentence.text, [Triple(head, NA, tail)], record.id, source=record.source, meta=record.meta)

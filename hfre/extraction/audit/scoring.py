@@ -10,7 +10,7 @@ from hfre.data import Source, check_output, read_records, write_records
 from hfre.data.bags.table import Bags
 from hfre.errors import InputError, commonest, require_fraction, warn_of_unknown
 from hfre.evaluation.bags import shared_score
-from hfre.extraction.audit.entailment import Entailment, pooled
+from hfre.extraction.audit.entailment import Entailment, is_code, pooled
 from hfre.extraction.audit.result import Audit
 from hfre.extraction.audit.second_opinion import held_out_logits
 from hfre.extraction.audit.verdicts import Judge, verdicts
@@ -95,7 +95,8 @@ def _score(
         others[facts & (scores > 0.5)] = columns[NA]  # if such a label is flagged, it is for not being stated
         scores[facts] = pooled(scores[facts].astype(float), stated)
         # A suggestion becomes a fact under --relabel, so it must be stated too.
-        asked = np.flatnonzero((scores < threshold) & (others != columns[NA]))
+        sayable = np.array([relation != NA and not is_code(relation) for relation in relations])
+        asked = np.flatnonzero((scores < threshold) & sayable[others])
         stated = reader.stated([bags.instances[i] for i in instances[asked]], [relations[i] for i in others[asked]])
         others[asked[stated < 0]] = columns[NA]
         cleared = (stated < 0) & ~facts[asked]
