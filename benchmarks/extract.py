@@ -13,7 +13,7 @@ from benchmarks.baseline import Baseline
 from benchmarks.measure import data_folder, process, report, run, seconds
 from hfre.data import read_records, write_records
 from hfre.data.episodes.pool import Pool
-from hfre.extraction.documents import sentences_of
+from hfre.data.spans.passages import sentences_of
 from hfre.models import load_model
 from hfre.nn.devices import to_device
 

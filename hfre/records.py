@@ -7,6 +7,7 @@ from typing import Any
 
 NA = "NA"
 """The relation that denies the task's relations for an ordered pair."""
+Span = tuple[int, int]
 
 
 def normalise(name: str) -> str:
@@ -39,7 +40,7 @@ class Mention:
         return self.id or normalise(self.text)
 
     @property
-    def span(self) -> tuple[int, int]:
+    def span(self) -> Span:
         return self.start, self.end
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 import random
 import string
+from itertools import accumulate
 
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from hfre import Mention, Record, Triple
+from hfre.data.spans.passages import moved
 
 PEOPLE = ["Mira", "Orla", "Tomas Lind", "Ines", "Kofi Adu", "Lena", "Ravi", "Noor", "Pavel", "Yuki"]
 FIRMS = ["Vela", "Norda", "Tarn Works", "Kestrel", "Brio", "Halden Steel", "Osprey", "Lumen"]
@@ -59,3 +61,12 @@ def corpus(per_relation=12, relations=tuple(VERBS), seed=0):
         for relation in relations
         for person, firm, opening in rng.sample(choices, per_relation)
     ]
+
+
+def as_document(records):
+    """Their texts as the paragraphs of one complete record."""
+    starts = accumulate((len(record.text) + 2 for record in records), initial=0)
+    triples = [
+        moved(triple, start) for record, start in zip(records, starts, strict=False) for triple in record.triples
+    ]
+    return Record("\n\n".join(record.text for record in records), triples, complete=True)

@@ -1,7 +1,6 @@
 """Documents as sentences, and back."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,10 +10,10 @@ from typing import Any
 from hfre.data.io.documents import in_chunks, read_documents
 from hfre.data.io.rows import is_table
 from hfre.data.spans.names import NameMatcher
-from hfre.data.spans.sentences import split_sentences
+from hfre.data.spans.passages import moved, sentences_of
 from hfre.errors import InputError
 from hfre.parallel import process_count, shared_map
-from hfre.records import Mention, Record, Triple
+from hfre.records import Record, Triple
 
 Finder = Callable[[list[Record]], list[list[Triple]]]
 """Gives each sentence's triples, with offsets into the sentence."""
@@ -22,42 +21,6 @@ Finder = Callable[[list[Record]], list[list[Triple]]]
 # Enough sentences to sort into batches with little padding, and few enough to stream.
 _CHUNK_CHARACTERS = 200_000
 _SENTENCES_AT_ONCE = 4096
-
-
-def _moved(mention: Mention, shift: int) -> Mention:
-    return Mention(mention.text, mention.start + shift, mention.end + shift, mention.id, mention.type)
-
-
-def moved(triple: Triple, shift: int) -> Triple:
-    return Triple(_moved(triple.head, shift), triple.relation, _moved(triple.tail, shift), triple.score)
-
-
-def sentences_of(document: Record, names: NameMatcher | None = None) -> list[tuple[int, Record]]:
-    """Each sentence's offset, and the sentence with its mentions and triples. None of those, or of `names`, is cut."""
-    text, triples = document.text, document.triples or ()
-    whole = [(min(t.head.start, t.tail.start), max(t.head.end, t.tail.end)) for t in triples]
-    whole += [match[:2] for match in names.matches(text)] if names else []
-    spans: list[list[int]] = []
-    for start, end in sorted([*split_sentences(text), *whole, *(mention.span for mention in document.entities)]):
-        if spans and start < spans[-1][1]:
-            spans[-1][1] = max(spans[-1][1], end)
-        else:
-            spans.append([start, end])
-    if spans == [[0, len(text)]]:
-        return [(0, document)]
-    starts = [start for start, _ in spans]
-    own_triples: list[list[Triple]] = [[] for _ in spans]
-    sentences = [
-        Record(text[start:end], None if document.triples is None else own, document.id, complete=document.complete)
-        for (start, end), own in zip(spans, own_triples, strict=True)
-    ]
-    for mention in document.entities:
-        at = bisect_right(starts, mention.start) - 1
-        sentences[at].entities.append(_moved(mention, -starts[at]))
-    for triple in triples:
-        at = bisect_right(starts, triple.head.start) - 1
-        own_triples[at].append(moved(triple, -starts[at]))
-    return list(zip(starts, sentences, strict=True))
 
 
 def with_triples(document: Record, triples: list[Triple], top_k: int | None = None) -> Record:
@@ -92,7 +55,7 @@ def _find_in_chunk(find: Finder, names: NameMatcher | None, documents: list[Reco
     sentences = (
         (triples, start, sentence)
         for document, triples in zip(documents, found, strict=True)
-        for start, sentence in sentences_of(document, names)
+        for start, sentence in sentences_of(document, [m[:2] for m in names.matches(document.text)] if names else ())
         if sentence.mentions or not (document.entities or document.triples)  # given mentions are the only candidates
     )
     while some := list(islice(sentences, _SENTENCES_AT_ONCE)):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -117,8 +116,5 @@ def _best_of_each_fact(triples: list[Triple]) -> list[Triple]:
 
 
 def _instance(sentence: Record, head: Mention, tail: Mention) -> Instance:
-    start, end = max(0, min(head.start, tail.start) - CONTEXT), max(head.end, tail.end) + CONTEXT
-    if start == 0 and end >= len(sentence.text):
-        return Instance.of(sentence, head, tail)
-    head, tail = (replace(mention, start=mention.start - start, end=mention.end - start) for mention in (head, tail))
-    return Instance.of(Record(sentence.text[start:end]), head, tail)
+    span = max(0, min(head.start, tail.start) - CONTEXT), max(head.end, tail.end) + CONTEXT
+    return Instance.within(sentence, span, head, tail)

@@ -21,7 +21,7 @@ class Aliases:
         self._cased_ids = {id for id in known if alike[normalise(id)] > 1}
         self._numeric_ids = set(filter(str.isdecimal, known)) - {m.id for m in mentions if m.id == m.text}
         self.spellings = {text for pair in pairs for text in pair} - known
-        self._names = self._follow(pairs)
+        self._names = self._follow(pairs) if pairs else {}
         self._ids: dict[str, str] = {}
         ids = defaultdict(set)
         for mention in mentions:
@@ -50,23 +50,16 @@ class Aliases:
         return text if text in self._cased_ids else normalise(text)
 
     def _follow(self, pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
-        names, targets = dict[str, str](), defaultdict[str, set[str]](set)
-        for alias, name in pairs:
-            names.setdefault(self._form(name), name)
-            targets[self._form(alias)].add(self._form(name))
-        reach = {start: _reached(start, targets) for start in (*targets, *names)}
+        import networkx
+
+        names = {self._form(name): name for _, name in reversed(pairs)}
         # A chain ends at a name that leads no further, or in a circle, whose first name in the alphabet stands for it.
-        last = {name: min(reach[name]) for name in names if all(name in reach[other] for other in reach[name])}
-        ends = {alias: {last[name] for name in reach[alias] if name in last} for alias in targets}
+        groups = networkx.condensation(networkx.DiGraph([tuple(map(self._form, pair)) for pair in pairs]))
+        reached: dict[int, list[str]] = {}
+        for group in reversed(list(networkx.topological_sort(groups))):
+            further = {end for target in groups[group] for end in reached[target]}
+            reached[group] = sorted(further)[:2] or [min(groups.nodes[group]["members"])]  # two show that it is unclear
+        ends = {alias: reached[group] for alias, group in groups.graph["mapping"].items()}
         if unclear := sorted(alias for alias, found in ends.items() if len(found) > 1):
             log.warning("%d aliases name several entities, and were not applied: %r first.", len(unclear), unclear[0])
         return names | {alias: names[min(found)] for alias, found in ends.items() if len(found) == 1}
-
-
-def _reached(start: str, targets: dict[str, set[str]]) -> set[str]:
-    reached, waiting = {start}, [start]
-    while waiting:
-        further = targets.get(waiting.pop(), set()) - reached
-        reached |= further
-        waiting += further
-    return reached

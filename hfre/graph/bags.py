@@ -9,13 +9,13 @@ import numpy as np
 from hfre.data.bags.table import Instance
 from hfre.data.io.facts import Name
 from hfre.data.spans.names import NameMatcher
+from hfre.data.spans.passages import Passages
 from hfre.errors import warn_of_unknown
 from hfre.evaluation.bags import shared_score
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Entity, Fact, entities_of
-from hfre.graph.merging import Sentences
 from hfre.models.pairs import PairModel
-from hfre.records import Mention, Record, normalise
+from hfre.records import Record, normalise
 
 Pair = tuple[str, str]
 
@@ -59,7 +59,7 @@ def _instances(
     record: Record, matcher: NameMatcher, aliases: Aliases, wanted: dict[Pair, dict]
 ) -> Iterator[tuple[Pair, Instance]]:
     """The record's triples, and in each sentence the closest mentions of every wanted pair that has no triple there."""
-    sentences = Sentences(record.text)
+    sentences = Passages(record.text)
     matched = {mention.span: mention for mention in matcher.find(record.text)}
     by_sentence = defaultdict(list)
     for span, mention in (matched | {mention.span: mention for mention in record.mentions}).items():
@@ -78,10 +78,4 @@ def _instances(
         span = sentences.around(head, tail)
         if pair in wanted and (place < len(given) or (pair, span) not in covered):
             covered.add((pair, span))
-            yield pair, _instance(record, *span, head, tail)
-
-
-def _instance(record: Record, start: int, end: int, head: Mention, tail: Mention) -> Instance:
-    offsets = head.start - start, head.end - start, tail.start - start, tail.end - start
-    meta = record.meta if (start, end) == (0, len(record.text)) else None  # it may hold offsets into the whole text
-    return Instance(record.text[start:end], *offsets, head.type, tail.type, meta)
+            yield pair, Instance.within(record, span, head, tail)

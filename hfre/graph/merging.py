@@ -1,14 +1,13 @@
 """Merging triples into facts, and finding those facts in a table."""
 
 import logging
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from hfre.data.io import facts as tables
-from hfre.data.spans.sentences import split_sentences
+from hfre.data.spans.passages import Passages
 from hfre.data.spans.words import fold
 from hfre.graph.aliases import Aliases
 from hfre.graph.facts import Entity, Evidence, Fact, entities_of
@@ -17,26 +16,12 @@ from hfre.records import NA, Mention, Record, normalise
 log = logging.getLogger(__name__)
 
 
-class Sentences:
-    """A text's sentences, looked up by the mentions in them."""
-
-    def __init__(self, text: str) -> None:
-        self.spans = split_sentences(text) or [(0, len(text))]
-        self._starts = [start for start, _ in self.spans]
-
-    def around(self, *mentions: Mention) -> tuple[int, int]:
-        """The shortest run of whole sentences that holds the mentions."""
-        start, end = min(mention.start for mention in mentions), max(mention.end for mention in mentions)
-        first, last = max(bisect_right(self._starts, start) - 1, 0), max(bisect_left(self._starts, end) - 1, 0)
-        return min(start, self.spans[first][0]), max(end, self.spans[last][1])
-
-
 def _statements(records: Iterable[Record], left_out: Counter[str]) -> Iterator[tuple[int, str, Evidence]]:
     """Each triple as its record's place, its relation and its evidence. In a record, the best comes first."""
     for place, record in enumerate(records, 1):
         if not record.triples:
             continue
-        sentences, origin = Sentences(record.text), (record.id or str(place), record.source)
+        sentences, origin = Passages(record.text), (record.id or str(place), record.source)
         for triple in sorted(record.triples, key=lambda triple: -(triple.score or 0)):
             if triple.relation == NA or triple.noisy:
                 left_out["are marked noisy" if triple.noisy else f"have the relation {NA}"] += 1

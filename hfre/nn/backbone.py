@@ -34,6 +34,8 @@ def load_backbone(name: str) -> PreTrainedModel:
             )
     finally:
         logging.set_verbosity(verbosity)
+    if backbone.config.model_type.startswith("hfre"):
+        raise InputError(f"{name} is a whole hfre model, and no encoder. Name a pre-trained encoder.")
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise InputError(f"The encoder {name} lacks the weight {missing[0]}. Name a whole pre-trained encoder.")
     return _prepared(backbone)

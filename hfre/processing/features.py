@@ -15,11 +15,10 @@ from hfre.data.bags.ragged import ranges, starts_of
 from hfre.data.bags.table import Instance
 from hfre.errors import InputError
 from hfre.processing.words import WORD
+from hfre.records import Span
 
 _REACH = 250  # characters read on either side of each entity, so that a long text costs no more than a short one
 _LONGEST_NAME = 60  # characters
-
-Span = tuple[int, int]
 
 
 @dataclass

@@ -135,9 +135,7 @@ def test_the_review_of_a_complete_document_implies_negatives_within_sentences():
     document = Record(text, [Triple(head, "sued", tail, 0.9) for head, tail in ends], complete=True)
     document.triples.append(Triple(ends[0][0], "sued", ends[-1][1], 0.9))
     rows = Audit([document]).for_review()[31:]
-    assert [(row.text, row.triples[0].head.start, row.triples[0].relation) for row in rows] == [
-        ("Ab sued Cd.", 8, "NA")
-    ] * 30
+    assert [row.triples for row in rows] == [[Triple(tail, "NA", head)] for head, tail in ends]
 
 
 def test_the_command_writes_its_three_files_and_the_noise_per_relation(folder, tmp_path, run):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from hfre import InputError, Mention, Record, Triple
 from hfre.data.bags.ragged import ranges, runs
 from hfre.data.bags.splits import BagSplits, read_bags
 from hfre.data.bags.table import Bags
-from tests.tiny import corpus, sentence
+from tests.tiny import as_document, corpus, sentence
 
 
 def labels_by_pair(bags):
@@ -109,3 +111,9 @@ def test_a_test_pair_is_known_by_its_names_where_one_side_has_no_ids(train_id, t
     train.triples[0].head.id, test.triples[0].head.id = train_id, test_id
     splits = BagSplits.read([train, sentence("Ines", "sued", "Brio")], test=[test])
     assert splits.removed == {"test_pairs_removed": removed}
+
+
+def test_a_labelled_document_gives_the_bags_of_its_sentences():
+    records = [replace(sentence(f"Name{n}", "sued", f"Firm{n}"), complete=True) for n in range(80)]
+    whole, apart = Bags.from_records([as_document(records)]), Bags.from_records(records)
+    assert len(whole) == 160 and all(whole[whole.pairs.index(pair)] == apart[at] for at, pair in enumerate(apart.pairs))

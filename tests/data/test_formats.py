@@ -8,6 +8,7 @@ import pytest
 
 from hfre import InputError
 from hfre.data import FORMATS, read_label_map, read_records
+from hfre.data.spans.mentions import from_utf16
 from tests.data import samples
 from tests.data.samples import SAMPLE, WRITERS, Sample, facts_in, save, save_json
 
@@ -155,3 +156,8 @@ def test_label_studio_s_other_fields_go_to_meta():
 
 def test_a_uuid_is_an_id():
     assert next(read_records([{"text": "Hi.", "id": uuid.UUID(int=7)}])).id == str(uuid.UUID(int=7))
+
+
+def test_offsets_in_utf16_equal_those_found_by_encoding():
+    text = "😀a😀😀 b𝒜"
+    assert [from_utf16(text, len(text[:n].encode("utf-16-le")) // 2) for n in range(8)] == list(range(8))

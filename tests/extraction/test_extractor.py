@@ -6,7 +6,7 @@ from datasets import Dataset, DatasetDict
 
 import hfre
 from hfre import Mention, Record
-from hfre.extraction.documents import sentences_of
+from hfre.data.spans.passages import sentences_of
 from hfre.extraction.examples.review import Review
 from hfre.metrics.triples import threshold_curve
 from tests.tiny import corpus, sentence

@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ from hfre.training.fewshot.sampler import EpisodeSampler
 from hfre.training.fewshot.settings import FewShotSettings
 from hfre.training.fewshot.train import _divide
 from tests.fewshot.models import tiny_fewshot
-from tests.tiny import VERBS, corpus
+from tests.tiny import VERBS, as_document, corpus
 
 
 @pytest.fixture
@@ -105,3 +106,7 @@ def test_development_examples_leave_the_training_data():
     assert {record.text for record in pool.records} == {r.text for r in data} - {r.text for r in dev.records}
     with pytest.raises(hfre.InputError, match="Leave out --dev"):
         _divide(data, data, None, None, FewShotSettings())
+
+
+def test_a_labelled_document_gives_the_examples_of_its_sentences():
+    assert Pool.read([as_document(corpus())]).records == [replace(record, complete=True) for record in corpus()]

@@ -94,6 +94,8 @@ def test_a_foreign_checkpoint_is_refused(tiny_encoder, checkpoints):
         BagRelationModel.from_pretrained(tiny_encoder)
     with pytest.raises(InputError, match="'hfre-bag', not 'hfre-factor-graph'"):
         FactorGraphModel.from_pretrained(checkpoints["bag"])
+    with pytest.raises(InputError, match="whole hfre model"):
+        BagRelationModel.from_encoder(checkpoints["fewshot"], ["sued"])
 
 
 def test_a_mistyped_name_gets_a_remedy(checkpoints):

@@ -12,6 +12,7 @@ from hfre.records import NA, normalise
 log = logging.getLogger(__name__)
 
 _OFTEN, _SELDOM = 10, 0.2
+_HUB = 100  # neighbours. Two such entities meet in many sentences, and are slow to compare
 
 
 class KnowledgeBase:
@@ -33,6 +34,7 @@ class KnowledgeBase:
                     self._heads[tail].add(head)
         if unknown := symmetric and set(symmetric) - {relation for _, relation, _ in self.facts}:
             raise InputError(f"--symmetric names {min(unknown)!r}, which no fact has. Spell it as the table does.")
+        self._chained_hubs: dict[tuple[str, str], bool] = {}
         self._one_way = _one_way_relations(self.facts) - set(symmetric)
 
     def relations(self, head: str, tail: str) -> tuple[str, ...]:
@@ -55,7 +57,13 @@ class KnowledgeBase:
 
     def _chained(self, first: str, last: str) -> bool:
         after, before = self._tails.get(first), self._heads.get(last)
-        return bool(after and before and not after.keys().isdisjoint(before))
+        if not (after and before):
+            return False
+        if min(len(after), len(before)) < _HUB:
+            return not after.keys().isdisjoint(before)
+        if (first, last) not in self._chained_hubs:
+            self._chained_hubs[first, last] = not after.keys().isdisjoint(before)
+        return self._chained_hubs[first, last]
 
 
 class _Entities:

@@ -15,10 +15,10 @@ from hfre.data.alignment.knowledge import KnowledgeBase
 from hfre.data.io.facts import read_aliases, read_facts
 from hfre.data.io.reading import Source
 from hfre.data.io.writing import to_json
-from hfre.data.spans.mentions import Span, nearest
+from hfre.data.spans.mentions import nearest
 from hfre.data.spans.names import Match, NameMatcher
 from hfre.data.spans.sentences import split_sentences
-from hfre.records import NA, Mention, Record, Triple, normalise
+from hfre.records import NA, Mention, Record, Span, Triple, normalise
 
 _LIST_LIKE = 12  # a sentence with more entities than this is a list, and gives no NA pairs
 

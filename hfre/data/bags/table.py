@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, permutations
+from itertools import compress, groupby, permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hfre.data.bags.ragged import owners, ranges, starts_of
-from hfre.records import NA, Mention, Record
+from hfre.data.spans.passages import Passages, is_document
+from hfre.records import NA, Mention, Record, Span
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,13 @@ class Instance(NamedTuple):
     @classmethod
     def of(cls, record: Record, head: Mention, tail: Mention) -> Self:
         return cls(record.text, head.start, head.end, tail.start, tail.end, head.type, tail.type, record.meta)
+
+    @classmethod
+    def within(cls, record: Record, span: Span, head: Mention, tail: Mention) -> Self:
+        """With only that `span` of the text. A part has no `meta`, which may hold offsets into the whole."""
+        start, text = span[0], record.text[slice(*span)]
+        offsets = head.start - start, head.end - start, tail.start - start, tail.end - start
+        return cls(text, *offsets, head.type, tail.type, record.meta if len(text) == len(record.text) else None)
 
     def reversed(self) -> Self:
         """The same, with the head and the tail in each other's role."""
@@ -102,10 +110,13 @@ class Bags:
         columns, counts = {NA: 0}, Counter[str]()
         bag_of, table = array("q"), array("q")
         for position, record in enumerate(records):
-            before = len(table)
+            before, passages = len(table), Passages(record.text) if is_document(record) else None
             for place, head, relation, tail in labelled_pairs(record):
                 bag = bag_numbers.setdefault((head.entity, tail.entity), len(bag_numbers))
-                instance = Instance.of(record, head, tail)
+                if passages is None:
+                    instance = Instance.of(record, head, tail)
+                else:
+                    instance = Instance.within(record, passages.around(head, tail), head, tail)
                 number = instance_numbers.setdefault((bag, *instance[:5]), len(instances))
                 if number == len(instances):
                     instances.append(instance)
@@ -189,13 +200,19 @@ _REPORTS = {
 
 
 def labelled_pairs(record: Record) -> Iterator[tuple[int, Mention, str, Mention]]:
-    """Each triple with its place in the record, then the negatives that a complete record implies, at place -1."""
+    """Each triple with its place in the record, then the negatives that a complete record implies, at place -1.
+
+    Those stay within a sentence, as extraction's pairs do. A document's would number the square of its mentions.
+    """
     triples = record.triples or ()
     for place, triple in enumerate(triples):
         yield place, triple.head, triple.relation, triple.tail
     if record.complete:
         listed = {(triple.head.entity, triple.tail.entity) for triple in triples}
-        named = [(mention.entity, mention) for mention in record.mentions]
-        for (head_entity, head), (tail_entity, tail) in permutations(named, 2):
-            if head_entity != tail_entity and (head_entity, tail_entity) not in listed:
-                yield -1, head, NA, tail
+        mentions = record.mentions
+        passages = Passages(record.text, (mention.span for mention in mentions))
+        for _, together in groupby(mentions, passages.around):
+            named = [(mention.entity, mention) for mention in together]
+            for (head_entity, head), (tail_entity, tail) in permutations(named, 2):
+                if head_entity != tail_entity and (head_entity, tail_entity) not in listed:
+                    yield -1, head, NA, tail

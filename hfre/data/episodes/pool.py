@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from hfre.data import read_records
+from hfre.data.spans.passages import is_document, sentences_of
 from hfre.errors import InputError
 from hfre.records import NA, Record, Triple
 
@@ -45,7 +46,7 @@ class Pool:
     def read(cls, source: Any, format: str | None = None) -> Self:
         parts = source if isinstance(source, list | tuple) else [source]
         paths = [str(part) for part in parts if isinstance(part, str | os.PathLike)]
-        pool = cls(read_records(source, format=format), ", ".join(paths) or "the data")
+        pool = cls(_in_sentences(read_records(source, format=format)), ", ".join(paths) or "the data")
         if not pool.examples:
             raise InputError(
                 f"There is no labelled triple in {pool.name}. Each row needs text, head, relation and tail."
@@ -110,3 +111,8 @@ class Pool:
             f"{self.name}: {relation!r} (first in row {self.records.index(first) + 1}) has {len(drawn)} distinct "
             f"texts to give, and an episode needs {count}. Lower --shots, or add examples of it."
         )
+
+
+def _in_sentences(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        yield from (sentence for _, sentence in sentences_of(record)) if is_document(record) else [record]

@@ -1,16 +1,14 @@
 """doccano's JSON Lines export of a project with relations."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import Span, at_characters, checked_text, from_utf16, label, linked, whole_number
+from hfre.data.spans.mentions import at_characters, checked_text, from_utf16, label, linked, whole_number
 from hfre.data.spans.words import on_borders
-from hfre.records import Record
+from hfre.records import Record, Span
 
 _FIELDS = "id", "text", "entities", "relations"
-_WIDE = re.compile("[\U00010000-\U0010ffff]")
 
 
 def recognises(row: Mapping[str, Any]) -> bool:
@@ -20,7 +18,7 @@ def recognises(row: Mapping[str, Any]) -> bool:
 def _spans(text: str, entities: list[Mapping[str, Any]], tally: Tally) -> list[Span]:
     """The editor counts an emoji as two characters, and a script's labels as one. Word borders tell which was done."""
     spans = [(whole_number(entity["start_offset"]), whole_number(entity["end_offset"])) for entity in entities]
-    moved = [(from_utf16(text, start), from_utf16(text, end)) for start, end in spans] if _WIDE.search(text) else spans
+    moved = [(from_utf16(text, start), from_utf16(text, end)) for start, end in spans]
     if moved == spans or _whole_words(text, spans) > _whole_words(text, moved):
         return spans
     tally.note("texts whose offsets count an emoji as two characters")

@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import sys
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from pathlib import Path
@@ -14,7 +13,7 @@ from hfre.data.io.reading import read_records
 from hfre.data.io.rows import is_table
 from hfre.data.io.table_writing import MAX_CELL, write_table
 from hfre.data.io.tables import TABLE_SUFFIXES
-from hfre.data.spans.sentences import split_sentences
+from hfre.data.spans.passages import Passages
 from hfre.errors import InputError
 from hfre.files import PathLike, require_writable, whole_file
 from hfre.records import Record, Triple
@@ -113,11 +112,9 @@ def _passages(record: Record) -> Iterator[tuple[int, int, list[Triple]]]:
         yield 0, len(record.text), record.triples or []
         return
     log.warning(f"{record.source or record.id or 'A text'} is too long for a cell: its rows hold single sentences.")
-    sentences = split_sentences(record.text)
-    starts, passages = [start for start, _ in sentences], {span: list[Triple]() for span in sentences}
+    sentences = Passages(record.text)
+    passages = {span: list[Triple]() for span in sentences.spans}
     for triple in record.triples or ():
-        start, end = min(triple.head.start, triple.tail.start), max(triple.head.end, triple.tail.end)
-        first, last = sentences[max(bisect_right(starts, start) - 1, 0)], sentences[bisect_left(starts, end) - 1]
-        passages.setdefault((min(first[0], start), max(last[1], end)), []).append(triple)
+        passages.setdefault(sentences.around(triple.head, triple.tail), []).append(triple)
     for (start, end), triples in sorted(passages.items()):
         yield start, end, triples

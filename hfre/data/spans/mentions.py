@@ -1,5 +1,6 @@
 """Checked mentions: from character offsets, from token positions, or from a name alone."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -10,9 +11,8 @@ from uuid import UUID
 
 from hfre.data.io.tally import BadRow, Tally
 from hfre.data.spans.words import Folded, fold, on_borders
-from hfre.records import NA, Mention, Triple, normalise
+from hfre.records import NA, Mention, Span, Triple, normalise
 
-Span = tuple[int, int]
 _NO_RELATION = frozenset({"na", "n/a", "no relation"})
 
 
@@ -87,8 +87,14 @@ def at_characters(text: str, start: Any, end: Any, tally: Tally, id: Any = None,
     return Mention(name, start, start + len(name), label(id), label(type))
 
 
+@lru_cache(maxsize=1)
+def _wide_characters(text: str) -> list[int]:
+    """Where those that count as two stand, in that way of counting."""
+    return [found.start() + before for before, found in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
+
+
 def from_utf16(text: str, offset: int) -> int:
-    return len(text[:offset].encode("utf-16-le")[: 2 * offset].decode("utf-16-le", "replace"))
+    return offset - bisect_left(_wide_characters(text), offset - 1)
 
 
 def at_utf16(text: str, start: Any, end: Any, name: str | None) -> Span:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from hfre.data.bags.table import labelled_pairs
-from hfre.extraction.documents import sentences_of
 from hfre.records import NA, Record, Triple
 
 
@@ -37,10 +36,14 @@ class Audit(list[Record]):
     def for_review(self) -> list[Record]:
         """`worst_first`, then the labels with no score, so that the corrected rows are the whole training data.
 
-        Those are the triples of unknown relations, and the negatives that a complete record implies within a sentence.
+        Those are the triples of unknown relations, and the negatives that a complete record implies.
         """
-        unscored = [replace(r, triples=[t], complete=False) for r in self for t in r.triples or () if t.score is None]
-        return self.worst_first() + unscored + [row for record in self for row in _implied_negatives(record)]
+        return self.worst_first() + [
+            replace(record, triples=[Triple(head, relation, tail)], complete=False)
+            for record in self
+            for place, head, relation, tail in labelled_pairs(record)
+            if place < 0 or (record.triples or [])[place].score is None
+        ]
 
     def cleaned(self, relabel: bool = False) -> list[Record]:
         """Training data without the noisy triples. With `relabel`, each takes its suggested relation instead."""
@@ -64,13 +67,3 @@ class Audit(list[Record]):
 
     def _scored(self) -> Iterator[tuple[Record, Triple]]:
         return ((record, triple) for record in self for triple in record.triples or () if triple.score is not None)
-
-
-def _implied_negatives(record: Record) -> Iterator[Record]:
-    """Each with its sentence alone. With all of a document's pairs and text, the rows would grow as its cube."""
-    listed = {(triple.head.entity, triple.tail.entity) for triple in record.triples or ()}
-    without_triples = Record(record.text, [], entities=record.mentions, complete=True)  # one would join its sentences
-    for _, sentence in sentences_of(without_triples) if record.complete else ():
-        for place, head, _, tail in labelled_pairs(sentence):
-            if place < 0 and (head.entity, tail.entity) not in listed:
-                yield Record(sentence.text, [Triple(head, NA, tail)], record.id, source=record.source, meta=record.meta)

@@ -11,8 +11,8 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from hfre.data.episodes.pool import Example
+from hfre.data.spans.passages import sentences_of
 from hfre.errors import InputError
-from hfre.extraction.documents import sentences_of
 from hfre.models.fewshot.decoding import Agreement
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.tensors import Support

@@ -15,11 +15,11 @@ from hfre.data.spans.names import NameMatcher
 from hfre.extraction.examples.denial import affirmative_relations, is_denied
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.models.fewshot.decoding import resolve
-from hfre.models.fewshot.inference import Found, Span
+from hfre.models.fewshot.inference import Found
 from hfre.models.fewshot.tensors import Sentences, Support
 from hfre.processing.batching import pad
 from hfre.processing.words import Words
-from hfre.records import NA, Mention, Record, Triple
+from hfre.records import NA, Mention, Record, Span, Triple
 
 _PAIRS_AT_ONCE = _MOST_AT_ONCE = 64  # pairs scored, and candidates taken from them
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from hfre.models.fewshot.inference import Found, Span
+from hfre.models.fewshot.inference import Found
+from hfre.records import Span
 
 LOWEST_THRESHOLD = 0.05
 """Where the search for a good threshold starts."""

@@ -16,9 +16,8 @@ from hfre.nn.devices import Precision, autocast, pick_dtype, to_device
 from hfre.nn.int8 import Int8Backbone
 from hfre.processing.batching import length_batches, unbatched
 from hfre.processing.words import Words
-from hfre.records import Record, Triple
+from hfre.records import Record, Span, Triple
 
-Span = tuple[int, int]
 Result = TypeVar("Result")
 
 _MOST_ROWS = 512  # in a batch: however short a row is, the head matches its pairs with every example
@@ -49,9 +48,10 @@ class Runner:
 
     def crop(self, examples: Sequence[tuple[Record, Triple]]) -> list[Words]:
         """The words that the model reads of each example."""
-        texts = self.words.split([record.text for record, _ in examples])
+        texts = list({record.text: None for record, _ in examples})
+        words = dict(zip(texts, self.words.split(texts), strict=True))
         window, limit = self.model.window, self.model.longest_input
-        return [words.around(triple, window, limit) for words, (_, triple) in zip(texts, examples, strict=True)]
+        return [words[record.text].around(triple, window, limit) for record, triple in examples]
 
     def batches(self, rows: Sequence[Words]) -> list[np.ndarray]:
         return length_batches([words.piece_count + self.words.overhead for words in rows], self.budget, _MOST_ROWS)
