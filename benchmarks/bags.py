@@ -163,7 +163,7 @@ def transformer(folder):
     encoder.hidden_size = 2 * encoder.bert.config.hidden_size  # it assumes BERT-base's width
     encoder.linear = torch.nn.Linear(encoder.hidden_size, encoder.hidden_size)
     peer = Peer(encoder, training, test, folder, batch_size=16, opt="adam", lr=2e-5)
-    train_and_score("MiniLM", peer, training, test, 2)
+    train_and_score("MiniLM", peer, training, test, 2, encoder=DEFAULT_ENCODER)
 
 
 def memory(folder):
