@@ -100,7 +100,7 @@ def test_a_label_map_names_numbers_and_reports_what_it_lacks(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"NA": 0, "owns": 1}', "NA\t0\nowns\t1\n", "type,relation,index\nx,None,0\nx,owns,1\n"]
+    "content", ['{"NA": 0, "owns": 1}', "NA\t0\nowns\t1\n", "type,relation,index\nx,None,0\nx,owns,1.0\n"]
 )
 def test_label_maps_in_three_layouts(content, tmp_path):
     assert read_label_map(save(tmp_path / "map", content)) == {"NA": 0, "owns": 1}

@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def _entry(row: tuple[str, int | str], tally: Tally) -> tuple[str, int]:
-    if len(row) != 2 or not str(row[1]).strip().isdecimal():
+    if len(row) != 2 or not (number := str(row[1]).strip().removesuffix(".0")).isdecimal():
         raise BadRow("expected a relation and its number. Write them as in `born_in 3`.")
-    return relation_name(row[0], tally, ["None", "Other", "unknown"] if int(row[1]) == 0 else []), int(row[1])
+    return relation_name(row[0], tally, ["None", "Other", "unknown"] if int(number) == 0 else []), int(number)
 
 
 def read_label_map(path: PathLike) -> dict[str, int]:
