@@ -158,7 +158,8 @@ class Run:
                 bar.update()
                 if step % STEPS_PER_REPORT == 0 or step == steps:
                     mean = self.accelerator.reduce(total, "mean").item() / step
-                    self._require_finite(mean, round_index, step, is_last=step == steps)
+                    if step == steps or not math.isfinite(mean):  # no loss shows what the last step has done
+                        self._require_finite(mean, round_index, step)
                     bar.set_postfix(loss=f"{mean:.4f}", refresh=False)
         return mean
 
@@ -174,10 +175,7 @@ class Run:
             optimizer.zero_grad()
         self.scaler.update()
 
-    def _require_finite(self, loss: float, round_index: int, step: int, is_last: bool) -> None:
-        """No loss shows what a round's last step has done, so then the weights are looked at too."""
-        if math.isfinite(loss) and not is_last:
-            return
+    def _require_finite(self, loss: float, round_index: int, step: int) -> None:
         broken = [name for name, weight in self.recipe.model.named_parameters() if not weight.isfinite().all()]
         if math.isfinite(loss) and not broken:
             return

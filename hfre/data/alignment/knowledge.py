@@ -59,11 +59,11 @@ class KnowledgeBase:
         after, before = self._tails.get(first), self._heads.get(last)
         if not (after and before):
             return False
-        if min(len(after), len(before)) < _HUB:
-            return not after.keys().isdisjoint(before)
-        if (first, last) not in self._chained_hubs:
-            self._chained_hubs[first, last] = not after.keys().isdisjoint(before)
-        return self._chained_hubs[first, last]
+        if (chained := self._chained_hubs.get((first, last))) is None:
+            chained = not after.keys().isdisjoint(before)
+            if min(len(after), len(before)) >= _HUB:
+                self._chained_hubs[first, last] = chained
+        return chained
 
 
 class _Entities:

@@ -207,9 +207,8 @@ def labelled_pairs(record: Record) -> Iterator[tuple[int, Mention, str, Mention]
     triples = record.triples or ()
     for place, triple in enumerate(triples):
         yield place, triple.head, triple.relation, triple.tail
-    if record.complete:
+    if record.complete and (mentions := record.mentions):
         listed = {(triple.head.entity, triple.tail.entity) for triple in triples}
-        mentions = record.mentions
         passages = Passages(record.text, (mention.span for mention in mentions))
         for _, together in groupby(mentions, passages.around):
             named = [(mention.entity, mention) for mention in together]

@@ -48,7 +48,7 @@ class Runner:
 
     def crop(self, examples: Sequence[tuple[Record, Triple]]) -> list[Words]:
         """The words that the model reads of each example."""
-        texts = list({record.text: None for record, _ in examples})
+        texts = list(dict.fromkeys(record.text for record, _ in examples))
         words = dict(zip(texts, self.words.split(texts), strict=True))
         window, limit = self.model.window, self.model.longest_input
         return [words[record.text].around(triple, window, limit) for record, triple in examples]
