@@ -44,7 +44,6 @@ if arguments.n_gpu > 1:
 trainer = Trainer(model, arguments, data_collator=model.collator, train_dataset=splits.train)
 trainer.train()
 
-# Trainer's own evaluation expects as many labels as sentences, and loses rows of a batch of bags.
 scores = hfre.evaluate(model, splits.dev)
 model.config.training = {"data": splits.summary(), "dev": scores}  # for the model card
 model.save_pretrained(options.out)

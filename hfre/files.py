@@ -13,6 +13,8 @@ from hfre.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+CONFIG = "config.json"
+"""The file that makes a folder a checkpoint."""
 _SCRATCH = ".partial-"  # a killed process leaves such a folder behind
 
 
@@ -40,7 +42,7 @@ def require_writable(path: PathLike, overwrite: bool, is_folder: bool = False) -
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Refuse to go on while another process is inside this block for `path`."""
-    lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+    lock = FileLock(path.with_name(f"{_SCRATCH}{path.name}.lock"), blocking=False)
     try:
         lock.acquire()
     except Timeout:
@@ -50,6 +52,12 @@ def sole_writer(path: Path) -> Iterator[None]:
     finally:
         lock.release()
         Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path) -> None:
+    """Remove what a killed process was writing in `folder`. No other may be at work there."""
+    for entry in folder.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(entry, ignore_errors=True)
 
 
 @contextmanager
@@ -74,14 +82,26 @@ def whole_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
 def whole_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a folder to fill. Its entries move into `path` only if the block ends without an error.
 
-    Entries of `path` under other names stay. `config.json` moves last, so that a new folder does not pass
-    for a checkpoint before it is one.
+    Entries of `path` under other names stay.
     """
     path = expanded(path)
     require_writable(path, overwrite, is_folder=True)
     with _scratch(path) as scratch:
         yield scratch
-        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == "config.json"):
-            if (path / entry.name).is_dir():
-                shutil.rmtree(path / entry.name)
-            entry.replace(path / entry.name)
+        try:
+            _move_entries(scratch, path)
+        except KeyboardInterrupt:  # half way, neither the old files nor the new would be whole
+            _move_entries(scratch, path)
+            raise
+
+
+def _move_entries(source: Path, target: Path) -> None:
+    """A checkpoint's config goes first and arrives last, so that no mix of two checkpoints passes for one."""
+    if (source / CONFIG).exists():
+        (target / CONFIG).unlink(missing_ok=True)
+    for entry in sorted(source.iterdir(), key=lambda entry: entry.name == CONFIG):
+        if (target / entry.name).is_dir():
+            shutil.rmtree(target / entry.name)
+        if entry.suffix == ".safetensors":  # that library lets only the owner read them
+            shutil.copymode(source / CONFIG, entry)
+        entry.replace(target / entry.name)

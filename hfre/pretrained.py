@@ -10,11 +10,12 @@ from huggingface_hub import errors
 from safetensors import SafetensorError
 
 from hfre.errors import InputError
-from hfre.files import expanded
+from hfre.files import CONFIG, expanded
 
 # transformers would fetch compiled kernels from the Hub: on a GPU by itself, and anywhere if a config names one.
 USUAL_ATTENTION = {"attn_implementation": None, "_attn_implementation": None}
 NO_REMOTE_CODE = {"trust_remote_code": False, "use_kernels": False} | USUAL_ATTENTION
+NO_CONFIG = f"has no {CONFIG}. Name a folder that a model was saved to, or finish its run with --resume."
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def loading(name: str | os.PathLike[str], kind: str = "model") -> Iterator[str]:
     """
     name = str(expanded(name) if str(name).startswith("~") else name)  # a Hub name is no path, and keeps its slash
     if Path(name).is_file():
-        raise InputError(f"Cannot load the {kind} {name}: it is a file. Name the folder that holds config.json.")
+        raise InputError(f"Cannot load the {kind} {name}: it is a file. Name the folder that holds {CONFIG}.")
     try:
         yield name
     except InputError:
@@ -40,8 +41,8 @@ def _reason(path: Path, error: BaseException) -> str:
 
     if caused_by(SafetensorError):
         return f"its weights are cut short or damaged ({error}). Copy or download it again."
-    if path.is_dir() and not (path / "config.json").exists():
-        return "the folder has no config.json. Name a folder that a model was saved to."
+    if path.is_dir() and not (path / CONFIG).exists():
+        return f"the folder {NO_CONFIG}"
     if caused_by(errors.GatedRepoError):
         return "the repository is gated. Ask for access on its Hub page, then run `hf auth login`."
     if caused_by(errors.HFValidationError):
@@ -62,6 +63,6 @@ def _reason(path: Path, error: BaseException) -> str:
 
 
 def _suggestion(path: Path) -> str:
-    neighbours = [config.parent.name for config in path.parent.glob("*/config.json")]
+    neighbours = [config.parent.name for config in path.parent.glob(f"*/{CONFIG}")]
     closest = difflib.get_close_matches(path.name, neighbours, n=1)
     return f" Did you mean {path.parent / closest[0]}?" if closest else ""

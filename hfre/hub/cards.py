@@ -10,8 +10,8 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hfre.files import PathLike, expanded
-from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR
+from hfre.files import CONFIG, PathLike, expanded
+from hfre.hub.checkpoint import CARD, EXAMPLES, EXTRACTOR
 from hfre.records import NA
 
 MARKER = "<!-- hfre writes this card again on every save. Delete this line to keep your own changes. -->"

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hfre.files import expanded
+from hfre.files import CONFIG, expanded
 
-CONFIG = "config.json"
 CARD = "README.md"
 SHIM = "modeling_hfre.py"
 TOKENIZER = "tokenizer.json"

@@ -8,9 +8,9 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors
 
 from hfre.errors import InputError
-from hfre.files import PathLike, expanded
+from hfre.files import CONFIG, PathLike, expanded
 from hfre.hub.cards import is_generated, naming_repository
-from hfre.hub.checkpoint import CARD, CONFIG, EXAMPLES, EXTRACTOR, PATTERNS, SHIM
+from hfre.hub.checkpoint import CARD, EXAMPLES, EXTRACTOR, PATTERNS, SHIM
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from hfre.files import PathLike, expanded, whole_folder
 from hfre.hub.cards import write_card
 from hfre.hub.checkpoint import DERIVED, EXAMPLES, EXTRACTOR, SHIM, TOKENIZER, without_local_paths
 from hfre.hub.upload import upload_folder
-from hfre.pretrained import USUAL_ATTENTION, loading
+from hfre.pretrained import NO_CONFIG, USUAL_ATTENTION, loading
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class HfreConfig(PreTrainedConfig):
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
         name = kwargs.get("name_or_path", "The config")
         if not config_dict:
-            raise InputError(f"{name} has no config.json. Name a folder that a model was saved to.")
+            raise InputError(f"{name} {NO_CONFIG}")
         if (found := config_dict.get("model_type")) != cls.model_type:
             raise InputError(
                 f"{name} has the model type {found!r}, not {cls.model_type!r}. Load an hfre checkpoint of any type "
@@ -128,12 +128,8 @@ class HfreModel(PreTrainedModel):
             # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
             (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}  # noqa: F401\n")
             write_card(scratch, folder)
-            replaces_checkpoint = (folder / SHIM).exists()
-            stale = [folder / name for name in DERIVED if replaces_checkpoint and not (scratch / name).exists()]
-        if folder / EXTRACTOR in stale and (folder / EXTRACTOR).exists():
-            log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
-        for path in stale:
-            path.unlink(missing_ok=True)
+            if (folder / SHIM).exists():
+                _remove_stale(folder, scratch)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload the whole checkpoint, and return its address. The repository is private unless `private=False`.
@@ -147,6 +143,15 @@ class HfreModel(PreTrainedModel):
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Does nothing, or every later save would copy hfre's source into the checkpoint."""
+
+
+def _remove_stale(folder: Path, replacement: Path) -> None:
+    """Remove what belongs to the old weights in `folder`, and has no new version in `replacement`."""
+    if (folder / EXTRACTOR).exists():
+        log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
+    for name in DERIVED:
+        if not (replacement / name).exists():
+            (folder / name).unlink(missing_ok=True)
 
 
 def _require_every_weight(name: str, report: dict[str, Any]) -> None:

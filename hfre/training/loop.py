@@ -5,9 +5,11 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import torch
 from accelerate import Accelerator
@@ -15,8 +17,8 @@ from accelerate.tracking import get_available_trackers
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
 
 from hfre.errors import InputError
-from hfre.files import require_writable
-from hfre.hub.checkpoint import CONFIG, DERIVED, without_local_paths
+from hfre.files import CONFIG, clear_scratch, require_writable, sole_writer
+from hfre.hub.checkpoint import DERIVED, without_local_paths
 from hfre.models.base import HfreModel
 from hfre.nn.devices import autocast, pick_device, pick_dtype, to_device
 from hfre.parallel import is_main_process, join_processes, process_count, progress_bar
@@ -33,21 +35,25 @@ _FREE_ON_RESUME = ("out", "device", "resume", "overwrite", "tracker", "push_to_h
 def begin(settings: Settings) -> None:
     """Call before reading data or building a model: it refuses a taken folder early, and seeds the weights."""
     if settings.out is not None:
-        stopped = (settings.out / FILE_NAME).exists()
-        if settings.resume and not stopped and any((settings.out / name).exists() for name in (CONFIG, *DERIVED)):
-            raise InputError(
-                f"{settings.out} holds a model, but no run to resume: the last one has finished, or stopped before it "
-                "saved anything. To train again, use --overwrite for --resume."
-            )
-        if stopped and not (settings.resume or settings.overwrite):
-            raise InputError(f"{settings.out} holds a stopped run. Go on with --resume, or pass --overwrite.")
-        require_writable(settings.out, settings.overwrite or settings.resume, is_folder=True)
+        _require_free(settings.out, settings)
     if settings.tracker not in (None, "all"):  # Accelerate would pass over a missing one in silence
         installed = list(map(str, get_available_trackers()))
         if settings.tracker not in installed:
             here = ", ".join(installed) or "none"
             raise InputError(f"The tracker {settings.tracker!r} is not installed. Accelerate finds: {here}.")
     set_seed(settings.seed)
+
+
+def _require_free(out: Path, settings: Settings) -> None:
+    stopped = (out / FILE_NAME).exists()
+    if settings.resume and not stopped and any((out / name).exists() for name in (CONFIG, *DERIVED)):
+        raise InputError(
+            f"{out} holds a model, but no run to resume: the last one has finished, or stopped before it "
+            "saved anything. To train again, pass --overwrite without --resume."
+        )
+    if stopped and not (settings.resume or settings.overwrite):
+        raise InputError(f"{out} holds a stopped run. Go on with --resume, or pass --overwrite.")
+    require_writable(out, settings.overwrite or settings.resume, is_folder=True)
 
 
 def batches_per_step(settings: Settings) -> int:
@@ -66,7 +72,12 @@ def train(
     `data` describes the training data in JSON values, for the model card and to recognise a resumed run.
     `test` is called once, on the chosen weights.
     """
-    return Run(recipe, settings, data).complete(test)
+    with ExitStack() as stack:
+        if settings.out and is_main_process():
+            stack.enter_context(sole_writer(settings.out / FILE_NAME))
+            _require_free(settings.out, settings)  # again: another run may have come since `begin`
+            clear_scratch(settings.out)
+        return Run(recipe, settings, data).complete(test)
 
 
 class Run:
@@ -82,6 +93,8 @@ class Run:
         options = {name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME}
         self.description = json.loads(json.dumps({"settings": options, "data": data}, default=str))
         identity = self.description["settings"] | self.description["data"] | {"processes": process_count()}
+        if settings.out and recipe.model.tokenizer is not None:
+            identity["vocabulary"] = crc32(json.dumps(recipe.model.tokenizer.get_vocab(), sort_keys=True).encode())
         self.snapshot = Snapshot(recipe, self.optimizers, self.scaler, identity)
         if settings.resume and settings.out and (settings.out / FILE_NAME).exists():
             self.snapshot.load(settings.out)

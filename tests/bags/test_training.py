@@ -230,9 +230,35 @@ def test_an_overflow_in_the_last_step_saves_nothing(rate, tmp_path):
 def test_resume_replaces_no_weights_and_a_killed_save_blocks_no_run(tmp_path):
     (tmp_path / ".partial-x").mkdir()
     hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path)
+    assert not (tmp_path / ".partial-x").exists()
     (tmp_path / "config.json").unlink()
     with pytest.raises(hfre.InputError, match="no run to resume"):
         hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path, resume=True)
     (tmp_path / "model.safetensors").rename(tmp_path / "resume.state")
     with pytest.raises(hfre.InputError, match="not hfre's"):
         hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path, resume=True)
+
+
+def test_a_run_refuses_a_folder_that_another_is_writing_or_has_filled_meanwhile(tmp_path, monkeypatch):
+    def another_run(*_):
+        monkeypatch.undo()
+        hfre.train_factor_graph(corpus(), epochs=1, out=tmp_path)
+
+    monkeypatch.setattr("hfre.training.bags.recipe.BagRecipe.batches", another_run)
+    with pytest.raises(hfre.InputError, match="Another run is still writing"):
+        hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path)
+    monkeypatch.setattr("hfre.training.loop.set_seed", another_run)  # after the first check
+    with pytest.raises(hfre.InputError, match="already exists"):
+        hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path)
+    assert json.loads((tmp_path / "config.json").read_text())["model_type"] == "hfre-factor-graph"
+
+
+def test_a_run_cannot_resume_with_other_words_in_its_vectors(tmp_path, monkeypatch):
+    options = {"encoder": "pcnn", "epochs": 2, "vectors": tmp_path / "vectors.txt", "out": tmp_path / "model"}
+    options["vectors"].write_text("one 0.1 0.2\ntwo 0.3 0.4\n")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("hfre.models.base.HfreModel.save_pretrained", lambda *_: 1 / 0)
+        hfre.train_bags(corpus(), **options)
+    options["vectors"].write_text("one 0.1 0.2\nsix 0.3 0.4\n")
+    with pytest.raises(hfre.InputError, match="had vocabulary="):
+        hfre.train_bags(corpus(), resume=True, **options)

@@ -153,6 +153,13 @@ def test_na_avoids_pairs_that_may_be_related():
     assert found == [("Ida", "spouse", "Bo"), ("Sweden", "NA", "Lund"), ("Bo", "NA", "Lund"), ("Lund", "NA", "Bo")]
 
 
+def test_a_chain_between_two_hubs_runs_one_way_in_every_sentence():
+    facts = [("Lund", "near", f"A{n}") for n in range(100)] + [(f"A{n}", "in", "Sweden") for n in range(100)]
+    facts += [("Sweden", "has", f"B{n}") for n in range(100)] + [(f"C{n}", "in", "Lund") for n in range(100)]
+    found = facts_in(aligned(["Lund is in Sweden.", "Sweden has Lund.", "A1 is in Sweden."], facts))
+    assert [fact for fact in found if "Lund" in fact] == [("Sweden", "NA", "Lund")] * 2
+
+
 def test_the_reverse_of_a_one_way_relation_is_na():
     facts = [(f"P{n}", "born_in", f"T{n % 10}") for n in range(20)]
     assert facts_in(aligned(["P1 saw T1."], facts)) == [("P1", "born_in", "T1"), ("T1", "NA", "P1")]

@@ -73,3 +73,17 @@ def test_a_long_meta_is_written_to_a_table_once(tmp_path):
     write_records([Record(text, meta={"html": text})], tmp_path / "a.csv")
     assert (tmp_path / "a.csv").stat().st_size < 5 * len(text)
     assert next(read_records(tmp_path / "a.csv")).meta == {"html": text}
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # openpyxl's half-closed writers
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_full_disk_is_an_os_error_and_leaves_no_file(suffix, tmp_path):
+    resource = pytest.importorskip("resource")
+    records, limits = [Record(f"Note {n**9}.") for n in range(3000)], resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+        try:
+            write_records(records, tmp_path / f"out{suffix}")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())

@@ -151,6 +151,14 @@ def test_review_names_the_mislabelled_example_and_sets_a_threshold(make):
         make(corpus(2, RELATIONS)).review()
 
 
+def test_leaving_a_sentence_out_gives_the_support_of_the_other_examples(make):
+    records = corpus(4, RELATIONS)
+    left_out = make(records).finder.examples.support_without(records[0].text)
+    rebuilt = make(records[1:]).finder.examples.support
+    torch.testing.assert_close((left_out.means, left_out.counts), (rebuilt.means, rebuilt.counts), atol=1e-4, rtol=0)
+    assert left_out.mask.sum() == len(records) - 1
+
+
 def test_fine_tuning_changes_a_copy_of_the_model(make):
     extractor = make()
     original = extractor.model

@@ -2,6 +2,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from transformers import Trainer, TrainingArguments
@@ -37,3 +38,14 @@ def test_gradient_checkpointing_changes_no_weight(tiny_encoder, tmp_path):
         assert model.is_gradient_checkpointing == checkpointing
         weights.append(model.state_dict())
     torch.testing.assert_close(*weights)
+
+
+@pytest.mark.parametrize("encoder", ["pcnn", "transformer"])
+def test_trainer_predicts_the_models_own_scores_for_every_bag(encoder, tiny_encoder, tmp_path):
+    bags = read_bags(corpus(5) + corpus(5, seed=1) + corpus(4, seed=2))
+    assert bags.sizes.max() > 1
+    texts = [instance.text for instance in bags.instances]
+    model = BagRelationModel.from_encoder(encoder if encoder == "pcnn" else tiny_encoder, bags.relations, texts=texts)
+    arguments = TrainingArguments(tmp_path, remove_unused_columns=False, per_device_eval_batch_size=7, use_cpu=True)
+    predicted = Trainer(model, arguments, data_collator=model.collator).predict(bags).predictions
+    np.testing.assert_allclose(np.exp(predicted), model.score(bags.instances, bags.sizes, "fp32"), atol=1e-5)

@@ -27,7 +27,12 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[A
     suffix = Path(path).suffix.lower()
     with whole_file(path, overwrite) as partial:
         if suffix == ".xlsx":
-            _write_workbook(partial, chain([header], rows))
+            try:
+                _write_workbook(partial, chain([header], rows))
+            except Exception as error:
+                if type(error).__module__ == "lxml.etree":  # which openpyxl uses if it is installed
+                    raise OSError(f"Cannot write {path} ({error}). Is the disk full?") from error
+                raise
             return
         with partial.open("w", encoding="utf-8-sig", newline="") as stream:  # without the mark Excel misreads UTF-8
             writer = csv.writer(stream, delimiter="\t" if suffix == ".tsv" else ",")

@@ -50,7 +50,9 @@ class ExampleSet:
             [number.get(triple.relation, -1) for _, triple in self.examples], device=runner.device
         )
         self.vectors = self.describe(self.examples) if vectors is None else vectors.to(runner.device)
-        self.support = self.summarise(torch.ones_like(self.labels, dtype=torch.bool))
+        used = torch.ones_like(self.labels, dtype=torch.bool)
+        fields = zip(*(self._summary(relation, used) for relation in number.values()), strict=True)
+        self.support = Support(*(pad_sequence(list(field), True)[None] for field in fields))
         self.agreements = self._agreements(number)
 
     def oriented(self, triple: Triple) -> Triple:
@@ -68,14 +70,14 @@ class ExampleSet:
         runner = self.runner
         return torch.stack(runner.in_batches(rows, lambda batch, encoded: runner.describe(encoded, pairs[batch])))
 
-    def summarise(self, used: Tensor) -> Support:
-        """What the model matches against, from the examples that `used` [examples] marks."""
-        head, parts = self.runner.model.head, []
-        for relation in range(len(self.relations)):
-            own = self.labels == relation
-            parts.append(head.summarise(self.vectors[own][None, None], used[own][None, None]))
-        fields = zip(*parts, strict=True)
-        return Support(*(pad_sequence([own[0, 0] for own in field], True)[None] for field in fields))
+    def support_without(self, text: str) -> Support:
+        """What the model matches against, were the examples in the sentence `text` left out."""
+        used = torch.tensor([sentence.text != text for sentence, _ in self.examples], device=self.labels.device)
+        support = Support(*(field.clone() for field in self.support))
+        for relation in set(self.labels[~used].tolist()) - {-1}:
+            for field, own in zip(support, self._summary(relation, used), strict=True):
+                field[0, relation, : len(own)] = own
+        return support
 
     def likeness(self, vectors: Tensor) -> Tensor:
         """[..., relations]: the cosine of each of `vectors` [..., size] to the relation's nearest example."""
@@ -83,6 +85,12 @@ class ExampleSet:
         nearest = cosines.new_zeros(*cosines.shape[:-1], len(self.relations))
         labels = self.labels[self.labels >= 0].expand_as(cosines)
         return nearest.scatter_reduce(-1, labels, cosines, "amax", include_self=False)
+
+    def _summary(self, relation: int, used: Tensor) -> list[Tensor]:
+        """One relation's part of each field of a `Support`, from the examples that `used` [examples] marks."""
+        own = self.labels == relation
+        summary = self.runner.model.head.summarise(self.vectors[own][None, None], used[own][None, None])
+        return [field[0, 0] for field in summary]
 
     def _agreements(self, number: dict[str, int]) -> set[Agreement]:
         """The relations that some example gives to one pair at once."""

@@ -1,9 +1,9 @@
 """What a set of examples says about itself, when each sentence is extracted from with the others alone."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
-import torch
 
 from hfre.data.episodes.pool import Example
 from hfre.errors import InputError
@@ -64,9 +64,8 @@ def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
     finder = ExampleFinder(examples, negatives=examples.vectors[:0])
     gold, found, suspects = list[set](), list[list[Triple]](), list[Suspect]()
     for sentence in examples.sentences:
-        others = torch.tensor([other.text != sentence.text for other, _ in examples.examples])
-        support = examples.summarise(others.to(examples.labels.device))
-        known = {name for name, count in zip(examples.relations, support.counts[0].sum(-1), strict=True) if count}
+        support = examples.support_without(sentence.text)
+        known = set(compress(examples.relations, support.counts.flatten().tolist()))
         triples = [triple for triple in sentence.triples or () if triple.relation != NA]
         if any(triple.relation not in known for triple in triples):
             continue  # a relation's only example cannot be judged
