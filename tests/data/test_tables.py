@@ -39,6 +39,18 @@ def test_chinese_excel(tmp_path):
     assert facts_in(read_records(tmp_path / "a.csv")) == [("李华", "出生地", "杭州")]
 
 
+def test_a_cell_merged_downwards_counts_for_each_row_beside_it(tmp_path):
+    book = openpyxl.Workbook()
+    rows = ["head,relation,tail", "", "Bo,owns,Orla", ",,Vela", ",left,Brio", "", "Ida,sued,Tarn", "Kofi,sued,"]
+    for row in rows:
+        book.active.append([cell or None for cell in row.split(",")])
+    for cells in ("A1:A2", "A3:A6", "B3:B4", "C7:D8"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    facts = ["Bo owns Orla", "Bo owns Vela", "Bo left Brio", "Ida sued Tarn", "Kofi sued Tarn"]
+    assert read_facts(tmp_path / "a.xlsx") == [Fact(*fact.split()) for fact in facts]
+
+
 def test_workbook_cells_read_as_they_show(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me"])

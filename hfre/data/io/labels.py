@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from hfre.data.io.tables import Table, is_workbook
+from hfre.data.io.sheets import is_workbook
+from hfre.data.io.tables import Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, numbered_lines, read_json, read_start
 from hfre.data.spans.mentions import relation_name

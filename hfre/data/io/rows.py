@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from hfre.data.formats import fewrel, table
-from hfre.data.io.tables import is_workbook, name_columns
+from hfre.data.io.sheets import is_workbook
+from hfre.data.io.tables import name_columns
 from hfre.data.io.tally import Rows
 from hfre.data.io.text import first_bytes, foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
 from hfre.errors import InputError

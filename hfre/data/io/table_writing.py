@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hfre.data.io.tables import FORMULA, MAX_SHEET_ROWS, TABLE_SUFFIXES
+from hfre.data.io.sheets import MAX_SHEET_ROWS
+from hfre.data.io.tables import FORMULA, TABLE_SUFFIXES
 from hfre.errors import InputError
 from hfre.files import PathLike, require_writable, whole_file
 

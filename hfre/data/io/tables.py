@@ -1,7 +1,6 @@
 """Reading CSV, TSV and XLSX as people save them. Every cell is text."""
 
 import csv
-import datetime
 import io
 import logging
 import re
@@ -11,14 +10,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from hfre.data.io.sheets import Cells, is_workbook, sheet_cells, unmerged_cells
 from hfre.data.io.tally import BadRow
-from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, first_bytes, foreign_file, numbered_lines, open_text
+from hfre.data.io.text import FENCE, MAX_LINE, bounded_lines, foreign_file, numbered_lines, open_text
 from hfre.errors import InputError
 
 log = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-MAX_SHEET_ROWS = 2**20
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 """What a spreadsheet would run. A CSV keeps it as text behind an apostrophe."""
 
@@ -36,11 +35,6 @@ TRIPLE_COLUMNS: Columns = {
 }
 
 _HEADER_SEARCH = 50  # rows that may stand above the header
-_Cells = Iterator[tuple[int, list[str]]]
-
-
-def is_workbook(path: Path) -> bool:
-    return first_bytes(path).startswith(b"PK\x03\x04")
 
 
 @lru_cache(maxsize=1024)
@@ -71,26 +65,7 @@ def _best_header(rows: Iterable[tuple[int, list[str]]], columns: Columns) -> tup
     return max(scored, key=lambda found: found[0], default=(0, 0, []))
 
 
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, str):
-        return re.sub(r"_x(?![Dd][89A-Fa-f])([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), value)
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if type(value) in (int, float):
-        digits = str(value).removesuffix(".0")
-        return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
-    return "" if value is None else str(value)
-
-
-def _sheet_cells(sheet: Any, path: Path) -> _Cells:
-    with foreign_file(path, "an XLSX workbook"):
-        sheet.reset_dimensions()  # the stated size is often wrong
-        for number, row in enumerate(islice(sheet.iter_rows(), MAX_SHEET_ROWS), 1):
-            yield number, [_cell_text(cell) for cell in row]
-
-
-def _csv_cells(path: Path, **dialect: Any) -> _Cells:
+def _csv_cells(path: Path, **dialect: Any) -> Cells:
     csv.field_size_limit(MAX_LINE)
     with open_text(path, newline="") as stream:
         reader, number = csv.reader(bounded_lines(stream, path), strict=True, **dialect), 1
@@ -132,7 +107,7 @@ class Table:
 
         with foreign_file(self.path, "an XLSX workbook"):
             book = openpyxl.load_workbook(io.BytesIO(self.path.read_bytes()), read_only=True, data_only=True)
-            headers = [(_best_header(_sheet_cells(sheet, self.path), columns), sheet) for sheet in book.worksheets]
+            headers = [(_best_header(sheet_cells(sheet, self.path), columns), sheet) for sheet in book.worksheets]
             best, self._sheet = max(headers, key=lambda pair: pair[0][0])
         self._sheet_headers = {sheet.title: names for (_, _, names), sheet in headers}
         return best
@@ -180,10 +155,10 @@ class Table:
             raise InputError(f"{self.path} is empty. Put one {name} on each line.")
         return [",".join(row).strip() for row in rows]
 
-    def cells(self) -> _Cells:
+    def cells(self) -> Cells:
         """Every row, the header and those above it too."""
         if self.unit == "row":
-            return _sheet_cells(self._sheet, self.path)
+            return unmerged_cells(self._sheet, self.path, self.header_row)
         if self._separator == "\t":  # scripts write tabs with no quoting at all
             quoting = csv.QUOTE_MINIMAL if _quotes_balance(self.path) else csv.QUOTE_NONE
             return _csv_cells(self.path, delimiter="\t", quoting=quoting)
