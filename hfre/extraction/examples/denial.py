@@ -8,21 +8,26 @@ from hfre.data.episodes.pool import Example
 from hfre.records import Triple
 
 _DENIAL = re.compile(
-    r"(?:\b(?:do|does|did|is|are|was|were|has|have|had|will|would|could|can)\s*not|n['’]t|\bnever|\bno\s+longer)"
-    r"\s(?!\s*(?:only|just|merely|simply|far|long)\b)|\bdenie[sd]\s+(?:that|\w+ing)\b",
+    r"(?:(?:\b(?:do|does|did|is|are|was|were|has|have|had|will|would|could|can)|['’](?:s|re))\s*not|n['’]t|\bnever"
+    r"|\bno\s+longer)\s(?!\s*(?:only|just|merely|simply|far|long|(?:hesitate|fail|stop|stopp|cease)(?:s|d|ed)?)\b)"
+    r"|\bdenie[sd]\s+(?:that|\w+ing|(?:it|s?he|they)(?!\s+to\b))\b",
     re.IGNORECASE,
 )
-_ANOTHER_CLAUSE = re.compile(r"[,;:()–—]|--|\b(?:and|but|who|which|because|when|before|after)\b", re.IGNORECASE)
-_ONLY_LATER = re.compile(r"\b(?:until|till)\b", re.IGNORECASE)  # "did not buy it until May" says that it did
+_CLAUSE_MARK = r"[,;:()–—]|--|\b(?:and|but|who|which|because|when|before|after)\b"
+_ANOTHER_CLAUSE = re.compile(_CLAUSE_MARK, re.IGNORECASE)
+_UNTIL_OR_CLAUSE = re.compile(rf"\b(?P<until>until|till)\b|{_CLAUSE_MARK}", re.IGNORECASE)
+_FUTURE = re.compile(r"\b(?:will|wo\s?n['’]t|can(?:not|\s?n?['’]t)?)\b", re.IGNORECASE)
 _MOST_WORDS = 7  # between the two entities. Further apart, a denial is mostly of something else
 
 
 def is_denied(sentence: str, triple: Triple) -> bool:
-    (_, start), (end, _) = sorted([triple.head.span, triple.tail.span])
+    (_, start), (end, last) = sorted([triple.head.span, triple.tail.span])
     between = sentence[start:end]
-    if len(between.split()) > _MOST_WORDS or _ANOTHER_CLAUSE.search(between):
+    if len(between.split()) > _MOST_WORDS or _ANOTHER_CLAUSE.search(between) or not _DENIAL.search(between):
         return False
-    return bool(_DENIAL.search(between)) and not _ONLY_LATER.search(sentence, start)
+    # "did not buy it until May" says that it did.
+    following = _UNTIL_OR_CLAUSE.search(between) or _UNTIL_OR_CLAUSE.search(sentence, last)
+    return not (following and following["until"]) or bool(_FUTURE.search(between))
 
 
 def affirmative_relations(examples: Sequence[Example]) -> set[str]:
