@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from hfre.data import read_records, record_line, write_records
+from hfre.data import record_line, write_records
+from hfre.data.io.reading import read_file
+from hfre.data.io.tally import Tally
 from hfre.data.io.writing import to_json
 from hfre.errors import InputError
 from hfre.extraction.documents import with_triples
@@ -61,7 +63,7 @@ class Journal:
             require_writable(self.out, self.overwrite)  # it may have appeared since the run began
             self.path.replace(self.out)
         else:
-            records = read_records(self.path, format="records") if self.path.stat().st_size else []
+            records = read_file(self.path, Tally(self.out), "records")[1] if self.path.stat().st_size else []
             write_records(records, self.out, overwrite=self.overwrite)
         for path in (self.path, *self.stale):
             path.unlink(missing_ok=True)

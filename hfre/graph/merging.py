@@ -23,8 +23,9 @@ def _statements(records: Iterable[Record], left_out: Counter[str]) -> Iterator[t
             continue
         sentences, origin = Passages(record.text), (record.id or str(place), record.source)
         for triple in sorted(record.triples, key=lambda triple: -(triple.score or 0)):
-            if triple.relation == NA or triple.noisy:
-                left_out["are marked noisy" if triple.noisy else f"have the relation {NA}"] += 1
+            noisy = triple.noisy and triple.relation != triple.suggested  # or a reviewer has taken the suggestion
+            if triple.relation == NA or noisy:
+                left_out["are marked noisy" if noisy else f"have the relation {NA}"] += 1
                 continue
             start, end = sentences.around(triple.head, triple.tail)
             evidence = Evidence(*origin, record.text[start:end], start, triple.head, triple.tail, triple.score)

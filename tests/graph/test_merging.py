@@ -165,6 +165,12 @@ def test_what_is_left_out_is_reported(caplog):
     assert all(reason in caplog.text for reason in ("marked noisy", "relation NA", "repeat another"))
 
 
+def test_a_noisy_triple_that_was_corrected_to_its_suggestion_stays():
+    corrected = scored("Noor", "sued", "Brio", 0.2)
+    corrected.triples[0].noisy, corrected.triples[0].suggested = True, "sued"
+    assert [fact.relation for fact in Graph.from_records([corrected])] == ["sued"]
+
+
 def test_min_score_drops_facts_and_their_entities():
     records = [
         scored("Noor", "sued", "Brio", 0.5),
