@@ -96,3 +96,10 @@ def test_two_examples_are_not_drowned_by_forty(model):
     ]
     extractor = hfre.Extractor.from_examples(many + few, model)
     assert facts(extractor, "Ardent delivers sand to Norvik Glass.") == {("Ardent", "supplies", "Norvik Glass")}
+
+
+def test_a_relation_with_one_short_example_leaves_the_others_their_facts(model):
+    factory = {"text": "Corvex has a factory in Lyon.", "head": "Corvex", "relation": "factory_in", "tail": "Lyon"}
+    extractor = hfre.Extractor.from_examples([*EXAMPLES, factory], model)
+    assert facts(extractor, "Ardent is based in Ghent.") == {("Ardent", "based_in", "Ghent")}
+    assert facts(extractor, "Ardent has a factory in Ghent.") == {("Ardent", "factory_in", "Ghent")}

@@ -42,6 +42,16 @@ def test_a_clue_that_only_ranks_within_a_sentence_gains_weight():
     assert paired.weights[0] > 2 * alone.weights[0] > 0
 
 
+@pytest.mark.parametrize(("bounded", "likeness"), [(True, 1), (False, 2)])
+def test_the_likeness_of_a_lone_example_to_itself_is_bounded(bounded, likeness):
+    head = SpanHead(FewShotTripleConfig(match_size=8, bounded_likeness=bounded), hidden=6).eval()
+    sentences = Sentences(torch.randn(1, 5, 6), torch.ones(1, 5, dtype=torch.bool), torch.randn(1, 6))
+    pairs = torch.tensor([[[0, 0, 2, 3]]])
+    support = head.summarise(head.describe(sentences, pairs)[None], torch.ones(1, 1, 1, dtype=torch.bool))
+    clues = dict(zip(USUAL_WEIGHTS, head(sentences, support, pairs=pairs).clues.flatten().tolist(), strict=True))
+    assert clues["likeness"] == pytest.approx(likeness, abs=1e-5)
+
+
 def test_likeness_clues_match_a_word_by_word_reckoning():
     torch.manual_seed(0)
     lengths, pairs = [3, 5], torch.tensor([[[0, 0, 2, 2]], [[3, 4, 1, 1]]])

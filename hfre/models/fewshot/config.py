@@ -11,7 +11,8 @@ class FewShotTripleConfig(HfreConfig):
 
     `window` is the most word pieces read at once. `mixed_layer` is an encoder layer, counted from 1, whose states are
     averaged with the last one's. For `span`: `match_size` is the width of each matched vector, `max_span_words` the
-    longest entity, and `kept_spans` and `kept_pairs` the candidates scored in a window.
+    longest entity, and `kept_spans` and `kept_pairs` the candidates scored in a window. `bounded_likeness`, which
+    `from_encoder` turns on, keeps an estimated cosine from passing 1.
     For `mpe`, the remaining fields switch off its parts, and `translation` may be `signed` to keep direction.
     """
 
@@ -28,6 +29,7 @@ class FewShotTripleConfig(HfreConfig):
     max_span_words: int = 16
     kept_spans: int = 16
     kept_pairs: int = 40
+    bounded_likeness: bool = False
 
     crf: bool = True
     attention: bool = True

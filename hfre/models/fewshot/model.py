@@ -57,6 +57,7 @@ class FewShotTripleModel(HfreModel):
         """An untrained model over a pre-trained Hub encoder. `options` are fields of `FewShotTripleConfig`."""
         backbone = load_backbone(name)
         attention = backbone.config._attn_implementation  # the outer config would reset it
+        options.setdefault("bounded_likeness", True)
         model = cls(
             FewShotTripleConfig(text_config=backbone.config, attn_implementation=attention, **options), backbone
         )

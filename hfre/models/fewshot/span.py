@@ -84,6 +84,9 @@ class SpanHead(nn.Module):
         logits, clues = matched + related, None
         if not self.training:
             states = support.means[..., self.learnt_size : -1].unflatten(-1, (-1, sentences.words.shape[-1]))
+            alike = likeness_clues(sentences, pairs, states, support.counts)
+            if self.config.bounded_likeness:  # or a lone example's relation would claim every pair that is very like it
+                alike["likeness"] = alike["likeness"].clamp(max=1)
             clues = stack_clues(
                 matcher=matched,
                 related=related,
@@ -94,7 +97,7 @@ class SpanHead(nn.Module):
                 rival=rival_lead(logits, pairs, possible),
                 tightness=means[:, None, :, :_BOUNDARIES].square().sum(-1).mean(-1),
                 fewness=1 / support.counts.mT.clamp(min=1),
-                **likeness_clues(sentences, pairs, states, support.counts),
+                **alike,
             )
             logits = self.blend(clues)
         logits = logits.masked_fill(~possible[..., None] | (support.counts.mT == 0), IMPOSSIBLE)
