@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -79,29 +79,28 @@ def whole_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+def whole_folder(path: PathLike, overwrite: bool = False, obsolete: Collection[str] = ()) -> Iterator[Path]:
     """Yield a folder to fill. Its entries move into `path` only if the block ends without an error.
 
-    Entries of `path` under other names stay.
+    The `obsolete` entries of `path` then go, and others stay. A checkpoint's config leaves first and arrives last,
+    so that a kill among the moves leaves no mix of two checkpoints that passes for one.
     """
     path = expanded(path)
     require_writable(path, overwrite, is_folder=True)
-    with _scratch(path) as scratch:
-        yield scratch
-        try:
-            _move_entries(scratch, path)
-        except KeyboardInterrupt:  # half way, neither the old files nor the new would be whole
-            _move_entries(scratch, path)
-            raise
+    with _scratch(path) as new, _scratch(path) as old:
+        yield new
+        names = sorted((entry.name for entry in new.iterdir()), key=CONFIG.__eq__)
+        leaving = [name for name in dict.fromkeys([*reversed(names), *obsolete]) if os.path.lexists(path / name)]
+        _move_all([(path / name, old / name) for name in leaving] + [(new / name, path / name) for name in names])
 
 
-def _move_entries(source: Path, target: Path) -> None:
-    """A checkpoint's config goes first and arrives last, so that no mix of two checkpoints passes for one."""
-    if (source / CONFIG).exists():
-        (target / CONFIG).unlink(missing_ok=True)
-    for entry in sorted(source.iterdir(), key=lambda entry: entry.name == CONFIG):
-        if (target / entry.name).is_dir():
-            shutil.rmtree(target / entry.name)
-        if entry.suffix == ".safetensors":  # that library lets only the owner read them
-            shutil.copymode(source / CONFIG, entry)
-        entry.replace(target / entry.name)
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Each source to its target, in order. After an error or Ctrl-C, all are back where they were."""
+    try:
+        for source, target in moves:
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                target.replace(source)
+        raise

@@ -22,8 +22,9 @@ from hfre.extraction.examples.finder import ExampleFinder
 from hfre.extraction.examples.review import Review, keys, leave_one_out
 from hfre.extraction.onnx import with_int8_backbone
 from hfre.extraction.pairs import PairFinder
-from hfre.files import PathLike, whole_folder
+from hfre.files import PathLike
 from hfre.hub import upload_folder, write_card
+from hfre.hub.checkpoint import whole_checkpoint
 from hfre.metrics.triples import triple_scores
 from hfre.models import FewShotTripleModel, HfreModel, load_model
 from hfre.models.fewshot.bundled import BUNDLED
@@ -201,7 +202,7 @@ class Extractor:
             return
         if self.finder.matcher is not None:
             log.warning("The list of entities is not saved. Give it again when you load the extractor.")
-        with whole_folder(folder, overwrite) as scratch:
+        with whole_checkpoint(folder, overwrite) as scratch:
             if isinstance(self.finder, ExampleFinder):
                 self.model.save_pretrained(scratch)
                 storage.save_examples(self.finder, self.threshold, scratch)

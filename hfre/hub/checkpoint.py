@@ -1,10 +1,16 @@
 """The files of a checkpoint folder, and what must stay out of them."""
 
+import logging
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hfre.files import CONFIG, expanded
+from hfre.files import CONFIG, PathLike, expanded, whole_folder
+
+log = logging.getLogger(__name__)
 
 CARD = "README.md"
 SHIM = "modeling_hfre.py"
@@ -23,6 +29,18 @@ PATTERNS = (
 
 LOCAL = ".../"
 """Stands for the folders of a path on the machine that saved the checkpoint."""
+
+
+@contextmanager
+def whole_checkpoint(folder: PathLike, overwrite: bool) -> Iterator[Path]:
+    """`whole_folder`, where nothing stays that was right only beside the old weights."""
+    folder = expanded(folder)
+    with whole_folder(folder, overwrite, DERIVED if (folder / SHIM).exists() else ()) as scratch:
+        yield scratch
+        for weights in scratch.glob("*.safetensors"):  # that library lets only the owner read them
+            shutil.copymode(scratch / CONFIG, weights)
+        if (folder / EXTRACTOR).exists() and not (scratch / EXTRACTOR).exists():
+            log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
 
 
 def without_local_paths(value: Any) -> Any:

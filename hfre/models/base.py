@@ -1,7 +1,6 @@
 """What the three model classes share: a self-contained checkpoint folder, and strict loading."""
 
 import difflib
-import logging
 import tempfile
 from dataclasses import fields
 from pathlib import Path
@@ -11,13 +10,11 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.utils import cached_file
 
 from hfre.errors import InputError
-from hfre.files import PathLike, expanded, whole_folder
+from hfre.files import PathLike, expanded
 from hfre.hub.cards import write_card
-from hfre.hub.checkpoint import DERIVED, EXAMPLES, EXTRACTOR, SHIM, TOKENIZER, without_local_paths
+from hfre.hub.checkpoint import SHIM, TOKENIZER, whole_checkpoint, without_local_paths
 from hfre.hub.upload import upload_folder
 from hfre.pretrained import NO_CONFIG, USUAL_ATTENTION, loading
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -121,15 +118,13 @@ class HfreModel(PreTrainedModel):
         classes = {"AutoConfig": type(self.config).__name__, "AutoModel": type(self).__name__}
         self.config.auto_map = {auto: f"{Path(SHIM).stem}.{name}" for auto, name in classes.items()}
         self.config.has_tokenizer = self.tokenizer is not None
-        with whole_folder(folder, overwrite=True) as scratch:
+        with whole_checkpoint(folder, overwrite=True) as scratch:
             super().save_pretrained(scratch, **kwargs)
             if self.tokenizer is not None:
                 self.tokenizer.save_pretrained(scratch)
             # With it, `trust_remote_code=True` finds the installed classes without `import hfre`.
             (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}  # noqa: F401\n")
             write_card(scratch, folder)
-            if (folder / SHIM).exists():
-                _remove_stale(folder, scratch)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload the whole checkpoint, and return its address. The repository is private unless `private=False`.
@@ -143,15 +138,6 @@ class HfreModel(PreTrainedModel):
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Does nothing, or every later save would copy hfre's source into the checkpoint."""
-
-
-def _remove_stale(folder: Path, replacement: Path) -> None:
-    """Remove what belongs to the old weights in `folder`, and has no new version in `replacement`."""
-    if (folder / EXTRACTOR).exists():
-        log.warning("%s held an extractor, and now holds a model. The examples are still in %s.", folder, EXAMPLES)
-    for name in DERIVED:
-        if not (replacement / name).exists():
-            (folder / name).unlink(missing_ok=True)
 
 
 def _require_every_weight(name: str, report: dict[str, Any]) -> None:

@@ -52,7 +52,7 @@ def _require_free(out: Path, settings: Settings) -> None:
             "saved anything. To train again, pass --overwrite without --resume."
         )
     if stopped and not (settings.resume or settings.overwrite):
-        raise InputError(f"{out} holds a stopped run. Go on with --resume, or pass --overwrite.")
+        raise InputError(f"{out} holds an unfinished run. If it has stopped, pass --resume or --overwrite.")
     require_writable(out, settings.overwrite or settings.resume, is_folder=True)
 
 
@@ -76,7 +76,8 @@ def train(
         if settings.out and is_main_process():
             stack.enter_context(sole_writer(settings.out / FILE_NAME))
             _require_free(settings.out, settings)  # again: another run may have come since `begin`
-            clear_scratch(settings.out)
+            if settings.resume or settings.overwrite:
+                clear_scratch(settings.out)
         return Run(recipe, settings, data).complete(test)
 
 

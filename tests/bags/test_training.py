@@ -229,7 +229,7 @@ def test_an_overflow_in_the_last_step_saves_nothing(rate, tmp_path):
 
 def test_resume_replaces_no_weights_and_a_killed_save_blocks_no_run(tmp_path):
     (tmp_path / ".partial-x").mkdir()
-    hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path)
+    hfre.train_bags(corpus(), encoder="pcnn", steps=1, out=tmp_path, resume=True)
     assert not (tmp_path / ".partial-x").exists()
     (tmp_path / "config.json").unlink()
     with pytest.raises(hfre.InputError, match="no run to resume"):

@@ -1,10 +1,14 @@
 import shutil
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 import hfre
 from hfre.models import BagRelationModel
+from tests.frozen.freeze import FROZEN
+
+EXTRACTOR = FROZEN / "format-1" / "extractor"
 
 
 def model_of(relation):
@@ -26,25 +30,32 @@ def test_no_moment_of_a_save_leaves_a_mix_of_two_models_that_loads(tmp_path, mon
     monkeypatch.setattr(Path, "replace", copy_and_rename)
     model_of("funds").save_pretrained(out)
     assert len(moments) > 3
-    for moment in moments:
+    for moment in moments[1:]:  # the first is the old model
         with pytest.raises(hfre.InputError, match="--resume"):
             BagRelationModel.from_pretrained(moment)
 
 
-def test_ctrl_c_among_the_renames_still_leaves_a_whole_model(tmp_path, monkeypatch):
-    out, new, rename = tmp_path / "out", model_of("funds"), Path.replace
-    model_of("sued").save_pretrained(out)
-    new.save_pretrained(tmp_path / "unbroken")
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, PermissionError])
+def test_a_fault_at_any_rename_leaves_the_old_extractor_whole(fault, tmp_path, monkeypatch):
+    out, new, rename = shutil.copytree(EXTRACTOR, tmp_path / "out"), model_of("funds"), Path.replace
 
-    def rename_and_stop(path, target):
-        monkeypatch.undo()
-        rename(path, target)
-        raise KeyboardInterrupt
+    def rename_or_fail(path, target):
+        if next(renames) == fatal:
+            raise fault
+        return rename(path, target)
 
-    monkeypatch.setattr(Path, "replace", rename_and_stop)
-    with pytest.raises(KeyboardInterrupt):
-        new.save_pretrained(out)
-    assert contents(out) == contents(tmp_path / "unbroken")
+    monkeypatch.setattr(Path, "replace", rename_or_fail)
+    for fatal in range(12):  # noqa: B007 (read above)
+        renames = count()
+        with pytest.raises(fault):
+            new.save_pretrained(out)
+        assert contents(out) == contents(EXTRACTOR)
+
+
+def test_an_extractor_without_examples_leaves_none_of_the_old_ones_in_use(tmp_path):
+    out = shutil.copytree(EXTRACTOR, tmp_path / "out")
+    hfre.Extractor(model_of("sued"), entities=["Bo"]).save_pretrained(out, overwrite=True)
+    assert not {"extractor.json", "examples.safetensors"} & contents(out).keys()
 
 
 def test_whoever_may_read_the_config_may_read_the_weights(tmp_path):

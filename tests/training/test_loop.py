@@ -73,7 +73,7 @@ def test_a_full_disk_keeps_the_last_good_state_and_other_settings_cannot_resume_
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(snapshot, "save_file", save_once)
         train(out=tmp_path)
-    with pytest.raises(hfre.InputError, match="holds a stopped run"):
+    with pytest.raises(hfre.InputError, match="holds an unfinished run"):
         train(out=tmp_path)
     with pytest.raises(hfre.InputError, match="had seed=0"):
         train(out=tmp_path, resume=True, seed=1)

@@ -148,7 +148,8 @@ class Table:
         if self.unit == "line" and self.path.suffix.lower() not in TABLE_SUFFIXES:
             rows = [[line] for _, line in numbered_lines(self.path)]
         else:
-            rows = [filled for _, cells in self.cells() if (filled := list(filter(str.strip, cells)))]
+            lines = sheet_cells(self._sheet, self.path) if self.unit == "row" else self.cells()
+            rows = [filled for _, cells in lines if (filled := list(filter(str.strip, cells)))]
             if 2 * sum(len(row) > 1 or ";" in row[0] for row in rows) > len(rows):
                 raise InputError(f"{self.path} has several columns, and none is called {name}. Give one that header.")
         if not rows:

@@ -9,15 +9,18 @@ from hfre.records import Triple
 
 _DENIAL = re.compile(
     r"(?:(?:\b(?:do|does|did|is|are|was|were|has|have|had|will|would|could|can)|['’](?:s|re))\s*not|n['’]t|\bnever"
-    r"|\bno\s+longer)\s(?!\s*(?:only|just|merely|simply|far|long|(?:hesitate|fail|stop|stopp|cease)(?:s|d|ed)?)\b)"
-    r"|\bdenie[sd]\s+(?:that|\w+ing|(?:it|s?he|they)(?!\s+to\b))\b",
+    r"|\bno\s+longer)\s"
+    r"(?!\s*(?:only|just|merely|simply|far|long|(?:hesitate|fail|cease)\w*\s+to|(?:stop|cease)\w*\s+\w+ing)\b)"
+    r"|\bdenie[sd]\s+(?:that|\w+ing|s?he|they|it(?!\s+(?:to|an?|the|access)\b))\b",
     re.IGNORECASE,
 )
-_CLAUSE_MARK = r"[,;:()–—]|--|\b(?:and|but|who|which|because|when|before|after)\b"
-_ANOTHER_CLAUSE = re.compile(_CLAUSE_MARK, re.IGNORECASE)
-_UNTIL_OR_CLAUSE = re.compile(rf"\b(?P<until>until|till)\b|{_CLAUSE_MARK}", re.IGNORECASE)
-_FUTURE = re.compile(r"\b(?:will|wo\s?n['’]t|can(?:not|\s?n?['’]t)?)\b", re.IGNORECASE)
+_CONJUNCTIONS = "but|who|which|because|when|before|after"
+_ANOTHER_CLAUSE = re.compile(rf"[,;:()–—]|--|\b(?:and|{_CONJUNCTIONS})\b", re.IGNORECASE)
 _MOST_WORDS = 7  # between the two entities. Further apart, a denial is mostly of something else
+
+_FUTURE = re.compile(r"\b(?:will|can)\s*(?:not|never)\b|\b(?:wo|ca)\s?n['’]t", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]*\)|,[^,]*,")
+_UNTIL_OR_END = re.compile(rf"\b(?P<until>until|till)\b|;|\b(?:and(?=\s+(?-i:[a-z]))|{_CONJUNCTIONS})\b", re.IGNORECASE)
 
 
 def is_denied(sentence: str, triple: Triple) -> bool:
@@ -25,9 +28,13 @@ def is_denied(sentence: str, triple: Triple) -> bool:
     between = sentence[start:end]
     if len(between.split()) > _MOST_WORDS or _ANOTHER_CLAUSE.search(between) or not _DENIAL.search(between):
         return False
-    # "did not buy it until May" says that it did.
-    following = _UNTIL_OR_CLAUSE.search(between) or _UNTIL_OR_CLAUSE.search(sentence, last)
-    return not (following and following["until"]) or bool(_FUTURE.search(between))
+    return not _is_only_put_off(between, sentence[last:])
+
+
+def _is_only_put_off(between: str, after: str) -> bool:
+    """As in "did not buy it until May", which says that it did. The "until" of another clause does not count."""
+    found = _UNTIL_OR_END.search(f"{between} {_ASIDE.sub(' ', after)}")
+    return bool(found and found["until"]) and not _FUTURE.search(between)
 
 
 def affirmative_relations(examples: Sequence[Example]) -> set[str]:
