@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 NA = "NA"
@@ -57,6 +57,9 @@ class Triple:
     score: float | None = None
     noisy: bool | None = None
     suggested: str | None = None
+
+    def reversed(self) -> "Triple":
+        return replace(self, head=self.tail, tail=self.head)
 
     def to_dict(self) -> dict[str, Any]:
         fields = _without_none(

@@ -161,9 +161,11 @@ class Extractor:
         return triple_scores([keys(record.triples) for record in found], [keys(triples) for triples in gold])
 
     def add_examples(self, examples: Source, symmetric: Collection[str] = ()) -> None:
-        """Add examples of new relations, or of those it has."""
+        """Add examples of new relations, or of those it has. A record that says nothing new is passed over."""
         known = self._examples("add_examples")
-        self._learn(known.runner, known.records + _read_examples(examples), [*known.symmetric, *as_names(symmetric)])
+        held = {label for record in known.records for label in _labels(record)}
+        new = [record for record in _read_examples(examples) if not _labels(record) <= held]
+        self._learn(known.runner, known.records + new, [*known.symmetric, *as_names(symmetric)])
 
     def remove_relation(self, relation: str) -> None:
         known = self._examples("remove_relation")
@@ -237,3 +239,9 @@ def _read_examples(source: Source) -> list[Record]:
     if skipped := len(records) - len(labelled):
         log.warning("%d of the examples have no label and are not used.", skipped)
     return labelled
+
+
+def _labels(record: Record) -> set[object]:
+    """What an example says: each triple and, by its text alone, that there are no others."""
+    labels: set[object] = {(record.text, t.head.span, t.relation, t.tail.span) for t in record.triples or ()}
+    return labels | {record.text} if record.complete else labels

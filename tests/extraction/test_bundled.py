@@ -103,3 +103,23 @@ def test_a_relation_with_one_short_example_leaves_the_others_their_facts(model):
     extractor = hfre.Extractor.from_examples([*EXAMPLES, factory], model)
     assert facts(extractor, "Ardent is based in Ghent.") == {("Ardent", "based_in", "Ghent")}
     assert facts(extractor, "Ardent has a factory in Ghent.") == {("Ardent", "factory_in", "Ghent")}
+
+
+@pytest.mark.parametrize(
+    "labels", [(None, None, None), ("Lotte Veen", "NA", "Jan Smit"), ("Jan Smit", "NA", "Lotte Veen")]
+)
+def test_a_negative_example_stops_a_symmetric_relation_both_ways(model, labels):
+    couples = [
+        ("Anna Berg", "{} is married to {}.", "Leo Marsh"),
+        ("Carl Dunn", "{} married {} in 1990.", "Nina Orr"),
+        ("Eva Frost", "{} and her husband {} live in Rome.", "Paul Rees"),
+        ("Gus Hale", "{} and {} were wed in June.", "Sara Todd"),
+        ("Ida Jung", "{} is the wife of {}.", "Uwe Voss"),
+    ]
+    rows = [{"text": text.format(a, b), "head": a, "relation": "spouse", "tail": b} for a, text, b in couples]
+    extractor = hfre.Extractor.from_examples(rows, model, symmetric=["spouse"])
+    engaged = "Lotte Veen is engaged to Jan Smit."
+    assert facts(extractor, engaged)
+    extractor.add_examples([dict(zip(rows[0], (engaged, *labels), strict=True))])
+    assert not facts(extractor, engaged)
+    assert facts(extractor, "Lotte Veen is married to Jan Smit.") == {("Lotte Veen", "spouse", "Jan Smit")}

@@ -159,6 +159,13 @@ def test_leaving_a_sentence_out_gives_the_support_of_the_other_examples(make):
     assert left_out.mask.sum() == len(records) - 1
 
 
+def test_an_example_that_is_added_again_counts_once(make):
+    records = corpus(4, RELATIONS)
+    extractor = make(records[:8])
+    extractor.add_examples(records)
+    assert len(extractor.examples) == len(records)
+
+
 def test_fine_tuning_changes_a_copy_of_the_model(make):
     extractor = make()
     original = extractor.model

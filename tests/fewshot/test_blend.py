@@ -81,6 +81,16 @@ def test_only_a_possible_pair_with_the_same_head_or_tail_is_a_rival():
     assert rival_lead(logits, pairs, possible)[0, :4, 0].tolist() == [0, 2, 4, 0]
 
 
+def test_rivals_match_a_pair_by_pair_search():
+    torch.manual_seed(0)
+    pairs, logits, possible = torch.randint(2, (3, 9, 4)), torch.randn(3, 9, 2), torch.rand(3, 9) < 0.7
+    leads = rival_lead(logits, pairs, possible)
+    for row, at in possible.nonzero():
+        same = pairs[row] == pairs[row, at]
+        rivals = possible[row] & (same[:, :2].all(1) | same[:, 2:].all(1))
+        assert leads[row, at].equal(logits[row, rivals].amax(0) - logits[row, at])
+
+
 def test_which_of_many_examples_are_kept_does_not_depend_on_their_order():
     torch.manual_seed(0)
     head = SpanHead(FewShotTripleConfig(match_size=1), hidden=2)

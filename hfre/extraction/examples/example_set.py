@@ -58,7 +58,7 @@ class ExampleSet:
     def oriented(self, triple: Triple) -> Triple:
         """A symmetric relation always runs in text order, so that its examples look alike."""
         if triple.relation in self.symmetric and triple.tail.start < triple.head.start:
-            return replace(triple, head=triple.tail, tail=triple.head)
+            return triple.reversed()
         return triple
 
     def describe(self, examples: Sequence[Example]) -> Tensor:

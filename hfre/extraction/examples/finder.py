@@ -21,7 +21,8 @@ from hfre.processing.batching import pad
 from hfre.processing.words import Words
 from hfre.records import NA, Mention, Record, Span, Triple
 
-_PAIRS_AT_ONCE = _MOST_AT_ONCE = 64  # pairs scored, and candidates taken from them
+_PAIRS_AT_ONCE = 256  # all those of 16 mentions: pairs that are scored apart are no rivals
+_MOST_AT_ONCE = 64  # candidates taken from them
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
 _VETO_POWER = 3  # a score is halved when the nearest example is a quarter further than a negative
 
@@ -121,18 +122,32 @@ class ExampleFinder:
                 yield self.examples.oriented(triple)
 
     def _learn_negatives(self) -> Tensor:
-        """The pairs labelled NA, and the mistakes that the model makes on the examples whose labels are complete."""
+        """The pairs labelled NA, and the mistakes that the model makes on the examples."""
         examples = self.examples
-        complete = [sentence for sentence in examples.sentences if sentence.complete]
-        found = self.find([Record(sentence.text) for sentence in complete], _MISTAKE_SCORE, top_k=None)
+        checked = [
+            sentence
+            for sentence in examples.sentences
+            if sentence.complete or (examples.symmetric and any(t.relation == NA for t in sentence.triples or ()))
+        ]
+        found = self.find([Record(sentence.text) for sentence in checked], _MISTAKE_SCORE, top_k=None)
         mistakes = [
-            Example(sentence, triple)
-            for sentence, triples in zip(complete, found, strict=True)
+            Example(sentence, mistake)
+            for sentence, triples in zip(checked, found, strict=True)
             for triple in triples
-            if not any(_same_place(triple, gold) for gold in sentence.triples or () if gold.relation != NA)
+            for mistake in self._wrong_readings(sentence, triple)
         ]
         labelled = examples.vectors[examples.labels < 0]
         return torch.cat([labelled, examples.describe(mistakes)]) if mistakes else labelled
+
+    def _wrong_readings(self, sentence: Record, found: Triple) -> list[Triple]:
+        """`found`, if the labels rule it out, and its reverse, which would otherwise take its place."""
+        readings, labels = [found, found.reversed()], sentence.triples or ()
+        wrong = [own for own in readings if not any(_same_place(own, gold) for gold in labels if gold.relation != NA)]
+        # A pair labelled NA holds no symmetric relation, whichever way round it was written.
+        denied = found.relation in self.examples.symmetric and any(
+            _same_place(own, label) for own in readings for label in labels if label.relation == NA
+        )
+        return wrong if found in wrong and (sentence.complete or denied) else []
 
 
 def _same_place(one: Triple, other: Triple) -> bool:

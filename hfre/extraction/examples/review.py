@@ -72,7 +72,7 @@ def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
         gold.append(keys(triples))
         found += finder.find([Record(sentence.text)], min(threshold, LOWEST_THRESHOLD), None, support)
         for triple in triples:
-            readings = [triple, replace(triple, head=triple.tail, tail=triple.head)]
+            readings = [triple, triple.reversed()]
             scores = finder.classify([Example(sentence, reading) for reading in readings], support)
             side, relation = divmod(int(scores.argmax()), scores.shape[1])
             own = replace(triple, score=float(scores[0, examples.relations.index(triple.relation)]))

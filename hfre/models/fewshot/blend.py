@@ -86,9 +86,9 @@ def nearest(cosines: Tensor, mask: Tensor) -> Tensor:
 
 
 def rival_lead(logits: Tensor, pairs: Tensor, possible: Tensor) -> Tensor:
-    """[batch, pairs, relations]: how far each of `logits` trails the best that shares its head or its tail.
-
-    The members of a list score alike, and so lose little.
-    """
-    same = (pairs[:, :, None] == pairs[:, None]).unflatten(-1, (2, 2)).all(-1).any(-1) & possible[:, None]
-    return ((logits.mT[:, None] + IMPOSSIBLE * ~same[:, :, None]).amax(-1) - logits).clamp(min=0)
+    """[batch, pairs, relations]: how far each of `logits` trails the best that shares its head or its tail."""
+    rivals, best = logits.masked_fill(~possible[..., None], IMPOSSIBLE), logits
+    for spans in pairs.chunk(2, -1):
+        first_alike = (spans[:, :, None] == spans[:, None]).all(-1).byte().argmax(-1, keepdim=True).expand_as(logits)
+        best = best.maximum(rivals.scatter_reduce(1, first_alike, rivals, "amax").gather(1, first_alike))
+    return best - logits
