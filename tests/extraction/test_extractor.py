@@ -159,6 +159,12 @@ def test_leaving_a_sentence_out_gives_the_support_of_the_other_examples(make):
     assert left_out.mask.sum() == len(records) - 1
 
 
+def test_every_pair_of_many_given_names_can_be_a_triple(make):
+    names = [f"N{number}" for number in range(13)]
+    (record,) = make(corpus(4, ["sued"]), entities=names).extract(" ".join(names), threshold=0)
+    assert len(record.triples) == 13 * 12 // 2
+
+
 def test_an_example_that_is_added_again_counts_once(make):
     records = corpus(4, RELATIONS)
     extractor = make(records[:8])

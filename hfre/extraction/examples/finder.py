@@ -22,7 +22,7 @@ from hfre.processing.words import Words
 from hfre.records import NA, Mention, Record, Span, Triple
 
 _PAIRS_AT_ONCE = 256  # all those of 16 mentions: pairs that are scored apart are no rivals
-_MOST_AT_ONCE = 64  # candidates taken from them
+_MOST_PROPOSED = 64  # candidates taken from the pairs that the model finds itself
 _MISTAKE_SCORE = 0.1  # from here up, what is found in a fully labelled example and is not in it counts as a negative
 _VETO_POWER = 3  # a score is halved when the nearest example is a quarter further than a negative
 
@@ -89,7 +89,8 @@ class ExampleFinder:
         _, rows, given = zip(*(windows[row] for row in batch), strict=True)
         parts = pad(given, -1)[0].view(len(rows), -1, 4).split(_PAIRS_AT_ONCE, 1) if given[0] else [None]
         scored = (self.scores(encoded, pairs, support) for pairs in parts)
-        best = [self.runner.best(*own, rows, threshold, _MOST_AT_ONCE) for own in scored]
+        most = _PAIRS_AT_ONCE if given[0] else _MOST_PROPOSED
+        best = [self.runner.best(*own, rows, threshold, most) for own in scored]
         return [list(chain.from_iterable(own)) for own in zip(*best, strict=True)]
 
     def scores(self, encoded: Sentences, pairs: Tensor | None, support: Support | None = None) -> tuple[Tensor, Tensor]:
