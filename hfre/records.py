@@ -58,6 +58,11 @@ class Triple:
     noisy: bool | None = None
     suggested: str | None = None
 
+    @property
+    def key(self) -> tuple[Span, str, Span]:
+        """What makes it the same triple within one text."""
+        return self.head.span, self.relation, self.tail.span
+
     def reversed(self) -> "Triple":
         return replace(self, head=self.tail, tail=self.head)
 

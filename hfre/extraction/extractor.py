@@ -243,5 +243,5 @@ def _read_examples(source: Source) -> list[Record]:
 
 def _labels(record: Record) -> set[object]:
     """What an example says: each triple and, by its text alone, that there are no others."""
-    labels: set[object] = {(record.text, t.head.span, t.relation, t.tail.span) for t in record.triples or ()}
+    labels: set[object] = {(record.text, triple.key) for triple in record.triples or ()}
     return labels | {record.text} if record.complete else labels

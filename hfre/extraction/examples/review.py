@@ -56,7 +56,7 @@ class Review:
 
 
 def keys(triples: list[Triple] | None) -> set[tuple]:
-    return {(triple.head.span, triple.relation, triple.tail.span) for triple in triples or () if triple.relation != NA}
+    return {triple.key for triple in triples or () if triple.relation != NA}
 
 
 def leave_one_out(examples: ExampleSet, threshold: float) -> Review:
