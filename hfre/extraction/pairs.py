@@ -10,6 +10,7 @@ import numpy as np
 
 from hfre.data.bags.table import Instance
 from hfre.data.io.facts import read_entities
+from hfre.data.spans.denial import is_denied
 from hfre.data.spans.names import NameMatcher
 from hfre.extraction.ner import DEFAULT_NER, NameTagger
 from hfre.models.pairs import PairModel
@@ -58,7 +59,7 @@ class PairFinder:
         names = self.names(sentences)
         if crowded := sum(len(mentions) > NEIGHBOURS + 1 for mentions in names):
             log.warning("In %d sentences, names more than %d names apart were not paired.", crowded, NEIGHBOURS)
-        relations = self.model.relations
+        relations, affirmative = self.model.relations, set(self.model.config.affirmative_relations or ())
         real = np.array(relations) != NA
         found: list[list[Triple]] = [[] for _ in sentences]
         pairs = ((index, *pair) for index, mentions in enumerate(names) for pair in candidate_pairs(mentions))
@@ -68,7 +69,8 @@ class PairFinder:
             passed = scores >= thresholds[[index for index, _, _ in block], None]
             for row, column in np.argwhere(passed & real).tolist():
                 index, head, tail = block[row]
-                found[index].append(Triple(head, relations[column], tail, float(scores[row, column])))
+                if not (relations[column] in affirmative and is_denied(sentences[index].text, head.span, tail.span)):
+                    found[index].append(Triple(head, relations[column], tail, float(scores[row, column])))
             for index in range(block[0][0], block[-1][0] + 1):
                 found[index] = _best_of_each_fact(found[index])[:top_k]
         return found

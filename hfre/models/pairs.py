@@ -14,7 +14,7 @@ from hfre.data.formats.table import COLUMNS, TEXT_COLUMNS, mention_in
 from hfre.data.io.rows import memory_rows
 from hfre.data.spans.mentions import shown
 from hfre.errors import InputError
-from hfre.models.base import HfreModel
+from hfre.models.base import HfreConfig, HfreModel
 from hfre.nn.devices import Precision
 from hfre.records import NA, Record, Triple
 
@@ -34,6 +34,12 @@ class Prediction:
     """Every relation, NA too, best first."""
     evidence: dict[str, list[Evidence]]
     """For each relation that reaches the threshold: the sentences that support it, best first, and at least one."""
+
+
+class PairConfig(HfreConfig):
+    """Extraction drops a triple of `affirmative_relations` that its sentence plainly denies. Training lists them."""
+
+    affirmative_relations: list[str] | None = None
 
 
 class PairModel(HfreModel):

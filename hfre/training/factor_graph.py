@@ -64,6 +64,7 @@ def train_factor_graph(
     begin(settings)
     splits = BagSplits.read(data, dev, test, format)
     recipe = SampleRank(splits, settings)
+    recipe.model.config.affirmative_relations = splits.train.affirmative_relations
     score_test = None if splits.test is None else lambda: evaluate_bags(recipe.model, splits.test)
     return cast(FactorGraphModel, train(recipe, settings, splits.summary(), score_test).to(destination))
 

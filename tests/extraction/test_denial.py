@@ -1,10 +1,12 @@
 """The sentences are model-written."""
 
+from functools import partial
+
 import pytest
 
 import hfre
 from hfre.data import read_records
-from hfre.extraction.examples.denial import is_denied
+from hfre.data.spans.denial import is_denied
 from tests.tiny import corpus
 
 
@@ -53,7 +55,8 @@ def example(text, relation="bought", head="Ardent", tail="Norvik"):
     ],
 )
 def test_only_a_denial_of_the_pair_itself_counts(text, denied):
-    assert is_denied(text, example(text).triples[0]) == denied
+    (triple,) = example(text).triples
+    assert is_denied(text, triple.head.span, triple.tail.span) == denied
 
 
 def test_a_denial_rules_out_a_relation_unless_its_examples_are_denials(trained_span):
@@ -69,3 +72,13 @@ def test_a_denial_rules_out_a_relation_unless_its_examples_are_denials(trained_s
 def test_a_denial_given_as_a_negative_example_is_still_learnt_from(trained_span):
     examples = [*corpus(5, ["sued"]), hfre.Record("Ines never sued Brio.", [], complete=True)]
     assert len(hfre.Extractor(trained_span, examples).finder.negatives)
+
+
+@pytest.mark.parametrize("train", [hfre.train_factor_graph, partial(hfre.train_bags, encoder="pcnn")])
+def test_a_model_trained_on_facts_drops_a_denial_unless_its_sentences_were_denials(train, tmp_path):
+    spared = example("Kofi did not sue Orla.", "spared", "Kofi", "Orla")
+    train([*corpus(5, ["sued"]), spared], epochs=1, out=tmp_path)
+    extractor = hfre.Extractor(tmp_path, entities=["Ines", "Brio"])
+    stated, denied = extractor.extract(["Ines sued Brio.", "Ines never sued Brio."], threshold=0)
+    assert {triple.relation for triple in stated.triples} == {"sued", "spared"}
+    assert {triple.relation for triple in denied.triples} == {"spared"}

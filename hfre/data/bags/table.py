@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hfre.data.bags.ragged import owners, ranges, starts_of
+from hfre.data.spans import denial
 from hfre.data.spans.passages import Passages, is_document
 from hfre.records import NA, Mention, Record, Span
 
@@ -97,6 +98,15 @@ class Bags:
         """The share of the related pairs whose reverse is a bag too."""
         known = set(self.pairs)
         return float(np.mean([pair[::-1] in known for pair in compress(self.pairs, self.related)]))
+
+    @property
+    def affirmative_relations(self) -> list[str]:
+        """Those whose sentences are hardly ever denials."""
+        return denial.affirmative_relations(
+            (self.relations[column], instance.text, instance[1:3], instance[3:5])
+            for bag, column in np.argwhere(self.facts).tolist()
+            for instance in self.instances[self.starts[bag] : self.starts[bag] + self.sizes[bag]]
+        )
 
     @classmethod
     def from_records(cls, records: Iterable[Record], for_training: bool = False) -> Self:

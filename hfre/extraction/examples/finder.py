@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hfre.data.episodes.pool import Example
+from hfre.data.spans.denial import affirmative_relations, is_denied
 from hfre.data.spans.names import NameMatcher
-from hfre.extraction.examples.denial import affirmative_relations, is_denied
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.models.fewshot.decoding import resolve
 from hfre.models.fewshot.inference import Found
@@ -48,9 +48,13 @@ class ExampleFinder:
         # Negatives are learnt from what the model finds by itself: with no negatives, no names and no denials dropped.
         self.negatives = examples.vectors[:0]
         self.matcher: NameMatcher | None = None
-        self.affirmative = set[str]()
+        self.affirmative = list[str]()
         self.negatives = self._learn_negatives() if negatives is None else negatives.to(self.runner.device)
-        self.matcher, self.affirmative = matcher, affirmative_relations(examples.examples)
+        self.matcher = matcher
+        self.affirmative = affirmative_relations(
+            (triple.relation, sentence.text, triple.head.span, triple.tail.span)
+            for sentence, triple in examples.examples
+        )
 
     def find(
         self, sentences: Sequence[Record], threshold: float, top_k: int | None, support: Support | None = None
@@ -119,7 +123,7 @@ class ExampleFinder:
         for score, relation, *spans in found:
             head, tail = (given.get(span) or Mention(text[slice(*span)], *span) for span in spans if span)
             triple = Triple(head, self.examples.relations[relation], tail, score)
-            if not (triple.relation in self.affirmative and is_denied(text, triple)):
+            if not (triple.relation in self.affirmative and is_denied(text, head.span, tail.span)):
                 yield self.examples.oriented(triple)
 
     def _learn_negatives(self) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 
 from hfre.errors import InputError
-from hfre.models.base import HfreConfig
+from hfre.models.pairs import PairConfig
 from hfre.records import NA
 
 WORD_ENCODERS = ("pcnn", "cnn", "rnn", "birnn")
@@ -33,7 +33,7 @@ def check_combination(encoder: str, head: str, objective: str | None) -> None:
         raise InputError(f"The head {head!r} takes the objective {' or '.join(OBJECTIVES[head])}, not {objective!r}.")
 
 
-class BagRelationConfig(HfreConfig):
+class BagRelationConfig(PairConfig):
     """An encoder, a head and the relations, which `id2label` names. NA is found by its name.
 
     `objective` is `softmax`, where a sentence's relations compete, or `sigmoid`, where each is decided alone.

@@ -1,14 +1,14 @@
 from typing import Any, Literal, get_args
 
 from hfre.errors import InputError
-from hfre.models.base import HfreConfig
+from hfre.models.pairs import PairConfig
 from hfre.records import NA
 
 Supervision = Literal["distant", "joint", "at-least-once"]
 SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)
 
 
-class FactorGraphConfig(HfreConfig):
+class FactorGraphConfig(PairConfig):
     """`id2label` names the relations, NA among them.
 
     Attributes:

@@ -38,6 +38,7 @@ def train_bags(
     model = BagRelationModel.from_encoder(
         settings.encoder, splits.train.relations, texts=texts, **settings.model_options()
     )
+    model.config.affirmative_relations = splits.train.affirmative_relations
     recipe = RECIPES.get(settings.head, BagRecipe)(model, splits, settings)
     score_test = None if test is None else partial(evaluate_bags, model, splits.test, precision=settings.precision)
     train(recipe, settings, splits.summary(), score_test)

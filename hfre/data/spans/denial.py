@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from hfre.data.episodes.pool import Example
-from hfre.records import Triple
+from hfre.records import NA, Span
 
 _DENIAL = re.compile(
     r"(?:(?:\b(?:do|does|did|is|are|was|were|has|have|had|will|would|could|can)|['’](?:s|re))\s*not|n['’]t|\bnever"
@@ -17,14 +16,15 @@ _DENIAL = re.compile(
 _CONJUNCTIONS = "but|who|which|because|when|before|after"
 _ANOTHER_CLAUSE = re.compile(rf"[,;:()–—]|--|\b(?:and|{_CONJUNCTIONS})\b", re.IGNORECASE)
 _MOST_WORDS = 7  # between the two entities. Further apart, a denial is mostly of something else
+_RARE = 0.02  # a share of a relation's sentences. In news, the rule fits about one in a thousand by chance
 
 _FUTURE = re.compile(r"\b(?:will|can)\s*(?:not|never)\b|\b(?:wo|ca)\s?n['’]t", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*\)|,[^,]*,")
 _UNTIL_OR_END = re.compile(rf"\b(?P<until>until|till)\b|;|\b(?:and(?=\s+(?-i:[a-z]))|{_CONJUNCTIONS})\b", re.IGNORECASE)
 
 
-def is_denied(sentence: str, triple: Triple) -> bool:
-    (_, start), (end, last) = sorted([triple.head.span, triple.tail.span])
+def is_denied(sentence: str, head: Span, tail: Span) -> bool:
+    (_, start), (end, last) = sorted([head, tail])
     between = sentence[start:end]
     if len(between.split()) > _MOST_WORDS or _ANOTHER_CLAUSE.search(between) or not _DENIAL.search(between):
         return False
@@ -37,8 +37,14 @@ def _is_only_put_off(between: str, after: str) -> bool:
     return bool(found and found["until"]) and not _FUTURE.search(between)
 
 
-def affirmative_relations(examples: Sequence[Example]) -> set[str]:
-    """Those that a denial rules out. Others, such as `does_not_treat`, are stated by one: their examples show it."""
-    counts = Counter(triple.relation for _, triple in examples)
-    denials = Counter(triple.relation for record, triple in examples if is_denied(record.text, triple))
-    return {relation for relation, count in counts.items() if 10 * denials[relation] < count}
+def affirmative_relations(labelled: Iterable[tuple[str, str, Span, Span]]) -> list[str]:
+    """Those that a denial rules out. Others, such as `does_not_treat`, are stated by one: their sentences show it.
+
+    Each of `labelled` is a relation, a sentence, a head and a tail.
+    """
+    counts, denials = Counter[str](), Counter[str]()
+    for relation, sentence, head, tail in labelled:
+        if relation != NA:
+            counts[relation] += 1
+            denials[relation] += is_denied(sentence, head, tail)
+    return sorted(relation for relation, count in counts.items() if denials[relation] < _RARE * count)
