@@ -1,7 +1,9 @@
 """What a user can mend. The command line prints an error without a traceback and exits 2."""
 
+import difflib
 import logging
 from collections import Counter
+from collections.abc import Collection, Iterable
 
 log = logging.getLogger(__name__)
 
@@ -13,6 +15,13 @@ class InputError(ValueError):
 def require_fraction(option: str, value: float | None) -> None:
     if value is not None and not 0 <= value <= 1:
         raise InputError(f"{option} is {value}. It must be between 0 and 1.")
+
+
+def require_options(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise InputError(f"There is no option {name!r}. Did you mean {closest!r}?")
 
 
 def commonest(names: Counter[str]) -> str:

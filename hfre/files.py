@@ -39,6 +39,11 @@ def require_writable(path: PathLike, overwrite: bool, is_folder: bool = False) -
         raise InputError(f"{path} already exists. Choose another path, or pass --overwrite (overwrite=True).")
 
 
+def require_suffix(path: PathLike, suffixes: Collection[str]) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(suffixes)}.")
+
+
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     """Refuse to go on while another process is inside this block for `path`."""

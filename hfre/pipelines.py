@@ -30,7 +30,7 @@ class _ExtractorPipeline(Pipeline):
     call_options: ClassVar[tuple[str, ...]]
 
     def __init__(self, model: HfreModel, device: Any = None, **options: Any) -> None:
-        from hfre.extraction.extractor import Extractor  # `import hfre` need not load the readers
+        from hfre.extraction.extractor import Extractor  # `import hfre` need not load all of extraction
 
         own = {name: options.pop(name) for name in _EXTRACTOR_OPTIONS if name in options}
         super().__init__(load_model(model), device=pick_device() if device is None else device, **options)

@@ -20,7 +20,7 @@ def as_names(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _without_none(**fields: Any) -> dict[str, Any]:
+def without_none(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -44,7 +44,7 @@ class Mention:
         return self.start, self.end
 
     def to_dict(self) -> dict[str, Any]:
-        return _without_none(text=self.text, start=self.start, end=self.end, id=self.id, type=self.type)
+        return without_none(text=self.text, start=self.start, end=self.end, id=self.id, type=self.type)
 
 
 @dataclass(slots=True)
@@ -67,7 +67,7 @@ class Triple:
         return replace(self, head=self.tail, tail=self.head)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = _without_none(
+        fields = without_none(
             head=self.head.to_dict(), relation=self.relation, tail=self.tail.to_dict(), score=self.score
         )
         if self.noisy is not None:
@@ -107,7 +107,7 @@ class Record:
 
     def to_dict(self) -> dict[str, Any]:
         labelled = self.triples is not None
-        return _without_none(
+        return without_none(
             id=self.id,
             text=self.text,
             triples=[triple.to_dict() for triple in self.triples or ()] if labelled else None,

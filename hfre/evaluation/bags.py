@@ -137,7 +137,7 @@ def _one_two_all(model: PairModel, bags: Bags, precision: Precision, seed: int) 
     if not bags.facts.any():
         log.warning("No fact has two sentences, so the One, Two and All settings are undefined.")
         return {}
-    shuffled = np.lexsort([np.random.default_rng(seed).random(len(bags.instances)), bags.bag_of])
+    shuffled = bags.shuffled(np.random.default_rng(seed).random)
     result: dict[str, float] = {}
     for setting, most in {"one": 1, "two": 2, "all": bags.sizes.max()}.items():
         sizes = bags.sizes.clip(max=most)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 
+from hfre.data.bags.ragged import starts_of
 from hfre.data.episodes.pool import Episode, Pool
 from hfre.data.episodes.splits import read_splits
 from hfre.errors import InputError
@@ -38,9 +39,7 @@ class EpisodeScorer:
         self.support = np.array([episode.support for episode in episodes])
         self.queries = np.array([episode.queries for episode in episodes])
         self.needed = np.union1d(self.support, self.queries)
-        examples = [pool.examples[position] for position in self.needed]
-        self.rows = runner.crop(examples)
-        self.pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(self.rows, examples, strict=True)])
+        self.rows, self.pairs = runner.crop([pool.examples[position] for position in self.needed])
 
         batches = runner.batches(self.rows)
         asked = np.isin(self.needed, self.queries)
@@ -49,7 +48,7 @@ class EpisodeScorer:
         self.states, summaries, vectors = (torch.cat(part).to(runner.device) for part in zip(*encoded, strict=True))
         self.summaries, self.vectors = summaries[order.argsort()], vectors[order.argsort()]
         self.lengths = np.array([len(words) for words in self.rows]) * asked
-        self.starts = (np.cumsum(self.lengths[order]) - self.lengths[order])[order.argsort()]
+        self.starts = starts_of(self.lengths[order])[order.argsort()]
 
     def _encode(self, batch: np.ndarray, asked: np.ndarray) -> tuple[torch.Tensor, ...]:
         sentences = self.runner.encode([self.rows[row] for row in batch])

@@ -12,6 +12,7 @@ from typing import Any, Self
 import torch
 
 from hfre.data import Source, read_records
+from hfre.data.given_pairs import as_instances, read_pairs
 from hfre.data.io.facts import read_entities
 from hfre.data.spans.names import NameMatcher
 from hfre.errors import InputError, require_fraction, warn_of_unknown
@@ -29,7 +30,6 @@ from hfre.metrics.triples import triple_scores
 from hfre.models import FewShotTripleModel, HfreModel, load_model
 from hfre.models.fewshot.bundled import BUNDLED
 from hfre.models.fewshot.inference import Runner
-from hfre.models.pairs import as_instances, read_pairs
 from hfre.nn.devices import InferencePrecision, Precision
 from hfre.parallel import is_main_process
 from hfre.records import NA, Record, Records, Triple, as_names

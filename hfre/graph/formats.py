@@ -13,6 +13,7 @@ from hfre.errors import InputError
 from hfre.files import PathLike, require_writable, whole_file, whole_folder
 from hfre.graph.facts import Entity, Fact, entities_of
 from hfre.graph.page import render_page
+from hfre.records import without_none
 
 if TYPE_CHECKING:
     import networkx
@@ -53,10 +54,6 @@ _SUMMARY_TYPES = {"score": "double", "new": "boolean", "symmetric": "boolean", "
 _SUMMARY_TYPES |= {"sentence": "string", "origin": "string"}
 
 
-def _present(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
 def _write_lines(lines: Iterable[str], path: PathLike, overwrite: bool) -> None:
     with whole_file(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="\n") as stream:
         stream.writelines(f"{line}\n" for line in lines)
@@ -85,9 +82,11 @@ def to_networkx(facts: list[Fact]) -> "networkx.MultiDiGraph":
 
     graph = networkx.MultiDiGraph()
     for entity in entities_of(facts):
-        graph.add_node(entity.key, **_present({"label": entity.name, "type": entity.type}))
+        graph.add_node(entity.key, **without_none(label=entity.name, type=entity.type))
     for fact in facts:
-        graph.add_edge(fact.head.key, fact.tail.key, fact.relation, relation=fact.relation, **_present(_summary(fact)))
+        graph.add_edge(
+            fact.head.key, fact.tail.key, fact.relation, relation=fact.relation, **without_none(**_summary(fact))
+        )
     return graph
 
 
@@ -119,7 +118,7 @@ def _turtle(facts: list[Fact]) -> Iterator[str]:
 
     def properties(**values: Any) -> str:
         # JSON's strings, booleans and numbers are Turtle's too.
-        return "".join(f" hfre:{name} {_json(value)} ;" for name, value in _present(values).items())
+        return "".join(f" hfre:{name} {_json(value)} ;" for name, value in without_none(**values).items())
 
     yield _TURTLE_PREFIXES
     for relation, symmetric in {fact.relation: fact.symmetric for fact in facts}.items():

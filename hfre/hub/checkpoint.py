@@ -17,8 +17,9 @@ SHIM = "modeling_hfre.py"
 TOKENIZER = "tokenizer.json"
 EXAMPLES = "examples.jsonl"
 EXTRACTOR = "extractor.json"
+VECTORS = "examples.safetensors"
 
-DERIVED = ("model.safetensors", TOKENIZER, "tokenizer_config.json", EXTRACTOR, "examples.safetensors")
+DERIVED = ("model.safetensors", TOKENIZER, "tokenizer_config.json", EXTRACTOR, VECTORS)
 """Files that are right only beside the weights that they were saved with."""
 
 PATTERNS = (

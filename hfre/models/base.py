@@ -1,6 +1,5 @@
 """What the three model classes share: a self-contained checkpoint folder, and strict loading."""
 
-import difflib
 import tempfile
 from dataclasses import fields
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, Self
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import cached_file
 
-from hfre.errors import InputError
+from hfre.errors import InputError, require_options
 from hfre.files import PathLike, expanded
 from hfre.hub.cards import write_card
 from hfre.hub.checkpoint import SHIM, TOKENIZER, whole_checkpoint, without_local_paths
@@ -34,10 +33,7 @@ class HfreConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         # A saved config also holds what other tools, such as Trainer, have noted on it.
         if self.transformers_version is None:
-            known = {field.name for field in fields(self)} | _LIBRARY_KEYWORDS
-            for name in kwargs.keys() - known:
-                closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-                raise InputError(f"{type(self).__name__} has no option {name!r}. Did you mean {closest!r}?")
+            require_options(kwargs, {field.name for field in fields(self)} | _LIBRARY_KEYWORDS)
         kwargs.pop("transformers_weights", None)  # it could name a pickle
         if isinstance(backbone := getattr(self, "text_config", None), dict):
             self.text_config = AutoConfig.for_model(**backbone)

@@ -1,1 +1,1 @@
-"""Layers and device handling. They know tensors, and nothing of records or tokenizers."""
+"""Layers and device handling. They know tensors and encoders, and nothing of records."""

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from hfre.data.bags.ragged import owners, ranges, starts_of
+from hfre.data.bags.ragged import ranges
 from hfre.data.bags.splits import BagSplits
 from hfre.errors import InputError
 from hfre.evaluation.bags import development_scores, evaluate_bags
@@ -111,8 +111,8 @@ class SampleRank(Recipe):
 
     def batches(self, round_index: int) -> Batches:
         rng = np.random.default_rng([self.settings.seed, round_index])
-        shuffled = np.lexsort([rng.random(len(self.train.instances)), owners(self.train.sizes)])
-        starts, sizes = starts_of(self.train.sizes), self.train.sizes.clip(max=self.settings.bag_size)
+        shuffled = self.train.shuffled(rng.random)
+        starts, sizes = self.train.starts, self.train.sizes.clip(max=self.settings.bag_size)
 
         def collate(chains: np.ndarray) -> Batch:
             bags, labels = chains.T

@@ -14,7 +14,7 @@ from zlib import crc32
 import torch
 from accelerate import Accelerator
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import DistributedDataParallelKwargs, set_seed
+from accelerate.utils import set_seed
 
 from hfre.errors import InputError
 from hfre.files import CONFIG, clear_scratch, require_writable, sole_writer
@@ -84,7 +84,7 @@ def train(
 class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data: dict[str, Any]) -> None:
         self.recipe, self.settings = recipe, settings
-        self.accelerator = _accelerator(settings, recipe.has_idle_parameters)
+        self.accelerator = _accelerator(settings)
         self.device = pick_device(settings.device)
         self.wrapped = self.accelerator.prepare_model(recipe.model.to(self.device), device_placement=False)
         self.optimizers = recipe.optimizers()
@@ -207,12 +207,11 @@ class Run:
         config.threshold = scores.get("threshold", config.threshold)
 
 
-def _accelerator(settings: Settings, has_idle_parameters: bool) -> Accelerator:
+def _accelerator(settings: Settings) -> Accelerator:
     # Accelerate fixes its device and precision once per process, so the loop applies each run's own.
     return Accelerator(
         cpu=process_count() > 1 and join_processes().device.type == "cpu",
         mixed_precision="no",
         log_with=settings.tracker,
         project_dir=str(settings.out / "logs") if settings.out else "runs",
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=has_idle_parameters)],
     )

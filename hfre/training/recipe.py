@@ -47,8 +47,6 @@ class Recipe(ABC):
     state: dict[str, torch.Tensor]
     """What must outlive a round besides the model and the optimisers. It is saved and restored with them."""
     max_grad_norm: float | None = 1.0
-    has_idle_parameters: bool = False
-    """Whether a step may leave a parameter without a gradient, which several processes must then look for."""
 
     @abstractmethod
     def optimizers(self) -> list[torch.optim.Optimizer]:

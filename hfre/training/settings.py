@@ -1,13 +1,12 @@
 """The options of every `train` command. They are also the keywords of `hfre.train_*`."""
 
-import difflib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from hfre.errors import InputError
+from hfre.errors import InputError, require_options
 from hfre.files import expanded
 from hfre.nn.devices import Precision, pick_device
 from hfre.parallel import process_count
@@ -78,9 +77,6 @@ class Settings:
 
     @classmethod
     def from_keywords(cls, options: dict[str, Any]) -> Self:
-        known = [field.name for field in fields(cls)]
-        for name in options.keys() - known:
-            closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise InputError(f"Unknown option {name!r}. Did you mean {closest!r}?")
+        require_options(options, [field.name for field in fields(cls)])
         plain: dict[str, Any] = {name: value.item() for name, value in options.items() if isinstance(value, np.generic)}
         return cls(**options | plain)

@@ -1,6 +1,7 @@
 """All that a stopped run needs to go on, in one safetensors file, so that it is either whole or absent."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,18 +30,14 @@ class Snapshot:
 
     def save(self, folder: Path) -> None:
         groups = {"model": self.recipe.model.state_dict(), "best": self.best_weights, "recipe": self.recipe.state}
-        counters = {}  # optimiser state that is not a tensor
         for number, optimizer in enumerate(self.optimizers):
             state = optimizer.state_dict()["state"]
-            flat = {f"{index}/{key}": value for index in state for key, value in state[index].items()}
-            groups[f"optimizer{number}"] = {key: value for key, value in flat.items() if torch.is_tensor(value)}
-            counters[f"optimizer{number}"] = {key: value for key, value in flat.items() if not torch.is_tensor(value)}
+            groups[f"optimizer{number}"] = {f"{at}/{key}": value for at in state for key, value in state[at].items()}
         notes = {
             "identity": self.identity,
             "rounds_done": self.rounds_done,
             "best_scores": self.best_scores,
             "scaler": self.scaler.state_dict(),
-            "counters": counters,
         }
         tensors = {
             f"{group}:{key}": tensor.detach().cpu().contiguous()
@@ -51,11 +48,10 @@ class Snapshot:
             save_file(tensors, path, {"notes": json.dumps(notes)})
 
     def load(self, folder: Path) -> None:
-        groups: dict[str, dict[str, Any]] = {"model": {}, "best": {}, "recipe": {}}
+        groups: dict[str, dict[str, Any]] = defaultdict(dict)
         try:
             with safe_open(folder / FILE_NAME, "pt") as file:
                 notes = json.loads(file.metadata()["notes"])
-                groups |= notes["counters"]
                 for name in file.keys():  # noqa: SIM118 (not a dict)
                     group, key = name.split(":", 1)
                     groups[group][key] = file.get_tensor(name).clone()

@@ -64,17 +64,21 @@ def test_a_batch_has_the_gradients_of_its_sentences(encoder):
     torch.testing.assert_close(*(torch.autograd.grad(found, weights, upstream) for found in (fast, slow)))
 
 
+def vectors(model, instances, precision):
+    return model.read_rows(model.collator.tokenize(instances), lambda reading: [reading.vectors], precision)[0]
+
+
 def test_a_transformer_joins_the_opening_markers_states(tiny_encoder):
     model = tiny_bag_model("transformer", "att", tiny_encoder)
     ids = model.tokenizer.encode("<tail> Brio </tail> saw <head> Ines </head>", return_tensors="pt")
     expected = model.encoder.backbone(ids).last_hidden_state[0, [-4, 1]].flatten()
-    torch.testing.assert_close(torch.tensor(model.vectors(SENTENCES, "fp32")[1]), expected)
+    torch.testing.assert_close(vectors(model, SENTENCES, "fp32")[1], expected)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_an_empty_piece_is_zero_and_its_gradients_are_finite(precision):
     model = tiny_bag_model("pcnn", "mil")
-    assert not model.vectors(SENTENCES[1:2], precision)[0, 32:].any()
+    assert not vectors(model, SENTENCES[1:2], precision)[0, 32:].any()
     with autocast(precision, model.device):
         loss = model.train()(**model.collator([{"instances": SENTENCES[1:2], "labels": ["sued"]}])).loss
     loss.backward()

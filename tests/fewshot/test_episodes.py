@@ -8,9 +8,8 @@ import hfre
 from hfre.data import FewShotEpisodeBuilder, write_records
 from hfre.data.episodes import augment
 from hfre.data.episodes.pool import Pool
+from hfre.data.episodes.splits import divide
 from hfre.training.fewshot.sampler import EpisodeSampler
-from hfre.training.fewshot.settings import FewShotSettings
-from hfre.training.fewshot.train import _divide
 from tests.fewshot.models import tiny_fewshot
 from tests.tiny import VERBS, as_document, corpus
 
@@ -96,16 +95,16 @@ def test_the_builder_stores_row_numbers_follows_splits_and_sees_an_edit(tmp_path
 
 def test_test_pairs_leave_the_development_data_that_is_cut_from_training():
     data = corpus(24)
-    pool, dev, test = _divide(data, None, data[::6], None, FewShotSettings())
+    pool, dev, test = divide(data, test=data[::6])
     assert not {record.text for record in test.records} & {record.text for record in pool.records + dev.records}
 
 
 def test_development_examples_leave_the_training_data():
     data = corpus(24)
-    pool, dev, _ = _divide(data, data[::4], None, None, FewShotSettings())
+    pool, dev, _ = divide(data, data[::4])
     assert {record.text for record in pool.records} == {r.text for r in data} - {r.text for r in dev.records}
     with pytest.raises(hfre.InputError, match="Leave out --dev"):
-        _divide(data, data, None, None, FewShotSettings())
+        divide(data, data)
 
 
 def test_a_labelled_document_gives_the_examples_of_its_sentences():

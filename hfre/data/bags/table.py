@@ -3,7 +3,7 @@
 import logging
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, groupby, permutations
@@ -107,6 +107,10 @@ class Bags:
             for bag, column in np.argwhere(self.facts).tolist()
             for instance in self.instances[self.starts[bag] : self.starts[bag] + self.sizes[bag]]
         )
+
+    def shuffled(self, random: Callable[[int], np.ndarray]) -> np.ndarray:
+        """The instances' numbers, bag after bag, in a random order within each. `random` draws that many floats."""
+        return np.lexsort([random(len(self.instances)), self.bag_of])
 
     @classmethod
     def from_records(cls, records: Iterable[Record], for_training: bool = False) -> Self:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import by_names, checked_text, label, relation_name
+from hfre.data.io.values import checked_text, label, relation_name
+from hfre.data.spans.mentions import by_names
 from hfre.records import Record, Triple
 
 

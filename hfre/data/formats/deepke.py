@@ -5,7 +5,8 @@ from typing import Any
 
 from hfre.data.io.tables import Columns
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import at_characters, checked_text, occurrences, relation_name, whole_number
+from hfre.data.io.values import checked_text, relation_name, whole_number
+from hfre.data.spans.mentions import at_characters, occurrences
 from hfre.records import Mention, Record, Triple
 
 COLUMNS: Columns = {"head_offset": (), "tail_offset": ()}

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import at_characters, checked_text, from_utf16, label, linked, whole_number
+from hfre.data.io.values import checked_text, label, whole_number
+from hfre.data.spans.mentions import at_characters, from_utf16, linked
 from hfre.data.spans.words import on_borders
 from hfre.records import Record, Span
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import BadRow, Rows, Tally
-from hfre.data.spans.mentions import Tokens, relation_name
+from hfre.data.io.values import relation_name
+from hfre.data.spans.mentions import Tokens
 from hfre.records import Record, Triple
 
 

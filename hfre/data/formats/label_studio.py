@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import BadRow, Tally
-from hfre.data.spans.mentions import at_characters, at_utf16, checked_text, label, linked
+from hfre.data.io.values import checked_text, label
+from hfre.data.spans.mentions import at_characters, at_utf16, linked
 from hfre.records import Record
 
 

@@ -4,7 +4,8 @@ import re
 
 from hfre.data.io.tally import BadRow, Tally
 from hfre.data.io.text import numbered_lines
-from hfre.data.spans.mentions import by_names, relation_name
+from hfre.data.io.values import relation_name
+from hfre.data.spans.mentions import by_names
 from hfre.records import Record, Triple
 
 _END = "###END###"

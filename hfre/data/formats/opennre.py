@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import BadRow, Tally
-from hfre.data.spans.mentions import Tokens, at_characters, checked_text, label, mismatch, relation_name
+from hfre.data.io.values import checked_text, label, relation_name
+from hfre.data.spans.mentions import Tokens, at_characters, mismatch
 from hfre.data.spans.words import fold
 from hfre.records import Mention, Record, Triple
 

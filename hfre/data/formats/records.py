@@ -5,18 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import BadRow, Tally
-from hfre.data.spans.mentions import (
-    Span,
-    at_characters,
-    checked_text,
-    closest_pair,
-    label,
-    mismatch,
-    occurrences,
-    relation_name,
-    shown,
-    whole_number,
-)
+from hfre.data.io.values import checked_text, label, relation_name, shown, whole_number
+from hfre.data.spans.mentions import Span, at_characters, closest_pair, mismatch, occurrences
 from hfre.data.spans.words import fold
 from hfre.records import Mention, Record, Triple
 

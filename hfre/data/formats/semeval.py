@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import numbered_lines
-from hfre.data.spans.mentions import at_characters, relation_name
+from hfre.data.io.values import relation_name
+from hfre.data.spans.mentions import at_characters
 from hfre.records import Mention, Record, Triple
 
 _SENTENCE = re.compile(r'\s*(\d+)\s+"(.*)"\s*$')

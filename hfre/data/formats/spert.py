@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import Tokens, label, linked
+from hfre.data.io.values import label
+from hfre.data.spans.mentions import Tokens, linked
 from hfre.records import Record
 
 

@@ -9,7 +9,7 @@ import jiter
 from hfre.data.formats import records
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, name_columns
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import label, relation_name
+from hfre.data.io.values import label, relation_name
 from hfre.records import NA, Mention, Record
 
 TEXT_COLUMNS: Columns = {"text": ("sentence", "content", "document", "example"), "id": (), "source": (), "meta": ()}

@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from hfre.data.io.tally import Tally
-from hfre.data.spans.mentions import Tokens, label, relation_name, whole_number
+from hfre.data.io.values import label, relation_name, whole_number
+from hfre.data.spans.mentions import Tokens
 from hfre.records import Record, Triple
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}

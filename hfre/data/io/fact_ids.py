@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hfre.data.spans.mentions import shown
+from hfre.data.io.values import shown
 from hfre.data.spans.words import accented_spellings
 from hfre.errors import InputError
 from hfre.records import normalise

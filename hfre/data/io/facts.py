@@ -11,7 +11,7 @@ from hfre.data.io.reading import Source, is_path, local_path, parts_of
 from hfre.data.io.rows import file_rows, memory_rows
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, Table, name_columns
 from hfre.data.io.tally import BadRow, Rows, Tally
-from hfre.data.spans.mentions import label, relation_name, shown
+from hfre.data.io.values import label, relation_name, shown
 from hfre.errors import InputError
 from hfre.records import normalise
 

@@ -8,7 +8,7 @@ from hfre.data.io.sheets import is_workbook
 from hfre.data.io.tables import Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, numbered_lines, read_json, read_start
-from hfre.data.spans.mentions import relation_name
+from hfre.data.io.values import relation_name
 from hfre.files import PathLike
 from hfre.records import NA, Record
 

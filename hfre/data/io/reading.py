@@ -19,7 +19,7 @@ from hfre.data.io.rows import file_rows, has_rows, is_table, memory_rows
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, inner_suffix, read_start
-from hfre.data.spans.mentions import shown
+from hfre.data.io.values import shown
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.records import Record

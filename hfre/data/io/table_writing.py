@@ -10,7 +10,7 @@ from typing import Any
 from hfre.data.io.sheets import MAX_SHEET_ROWS
 from hfre.data.io.tables import FORMULA, TABLE_SUFFIXES
 from hfre.errors import InputError
-from hfre.files import PathLike, require_writable, whole_file
+from hfre.files import PathLike, require_suffix, require_writable, whole_file
 
 MAX_CELL = 32_767
 """Characters in a spreadsheet's cell."""
@@ -18,8 +18,7 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})
 
 
 def check_table_path(path: PathLike, overwrite: bool) -> None:
-    if Path(path).suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path}: the suffix picks the format. End the name with {', '.join(TABLE_SUFFIXES)}.")
+    require_suffix(path, TABLE_SUFFIXES)
     require_writable(path, overwrite)
 
 

@@ -14,8 +14,7 @@ from hfre.data.io.rows import is_table
 from hfre.data.io.table_writing import MAX_CELL, write_table
 from hfre.data.io.tables import TABLE_SUFFIXES
 from hfre.data.spans.passages import Passages
-from hfre.errors import InputError
-from hfre.files import PathLike, require_writable, whole_file
+from hfre.files import PathLike, require_suffix, require_writable, whole_file
 from hfre.records import Record, Triple
 
 log = logging.getLogger(__name__)
@@ -48,8 +47,7 @@ def record_line(record: Record) -> str:
 def check_output(out: PathLike | None, overwrite: bool = False) -> None:
     """Raise now if `write_records` would refuse this path, before any long work."""
     if out is not None and str(out) != "-":
-        if Path(out).suffix.lower() not in SUFFIXES:
-            raise InputError(f"{out}: the suffix picks the format. End the name with {', '.join(SUFFIXES)}.")
+        require_suffix(out, SUFFIXES)
         require_writable(out, overwrite)
 
 

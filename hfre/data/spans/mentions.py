@@ -4,70 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from numbers import Real
-from pathlib import PurePath
 from typing import Any
-from uuid import UUID
 
 from hfre.data.io.tally import BadRow, Tally
+from hfre.data.io.values import checked_text, label, relation_name, shown, whole_number
 from hfre.data.spans.words import Folded, fold, on_borders
-from hfre.records import NA, Mention, Span, Triple, normalise
-
-_NO_RELATION = frozenset({"na", "n/a", "no relation"})
-
-
-def shown(value: Any) -> str:
-    """A value, cut to fit in a message."""
-    text = repr(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
-
-
-def checked_text(text: Any) -> str:
-    if not isinstance(text, str):
-        raise BadRow(f"the text is {shown(text)}. Give it as a string.")
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeError as error:
-            raise BadRow(f"the text is not valid Unicode ({error}). Save it as UTF-8.") from None
-    return text
-
-
-def label(value: Any) -> str | None:
-    """An id, a type or a name as a string. Empty is None."""
-    if isinstance(value, str):
-        return value or None
-    if value is None or value != value:  # data frames hold NaN for an empty cell
-        return None
-    if isinstance(value, Real):
-        return str(value).removesuffix(".0")
-    if isinstance(value, UUID | PurePath):
-        return str(value)
-    raise BadRow(f"{shown(value)} stands where a name or an id should. Give a string.")
-
-
-def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> str:
-    """The relation as the input first spelt it, with the format's own words for "none" read as NA."""
-    written = (label(value) or "").strip()
-    if written not in tally.spellings:
-        if not (key := normalise(written.replace("_", " ")).rstrip(".")):
-            raise BadRow("the relation is empty. Name it, or write NA for no relation.")
-        denies = key in _NO_RELATION or written in no_relation
-        tally.spellings[written] = NA if denies else tally.first_spellings.setdefault(key, written)
-    if (name := tally.spellings[written]) != written:
-        tally.note(f"labels {written!r} read as {name}")
-    return name
-
-
-def whole_number(value: Any) -> int:
-    if type(value) is int:
-        return value
-    try:
-        if not isinstance(value, bool) and float(value).is_integer():
-            return int(float(value))
-    except (TypeError, ValueError):
-        pass
-    raise BadRow(f"the offset {shown(value)} is not a whole number. Give both offsets as integers.")
+from hfre.records import Mention, Span, Triple
 
 
 def at_characters(text: str, start: Any, end: Any, tally: Tally, id: Any = None, type: Any = None) -> Mention:

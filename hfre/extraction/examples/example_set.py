@@ -62,12 +62,11 @@ class ExampleSet:
         return triple
 
     def describe(self, examples: Sequence[Example]) -> Tensor:
-        rows = self.runner.crop(examples)
-        pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
-        widest = self.runner.model.config.max_span_words
-        if self.runner.model.config.method == "span" and (count := (pairs[:, 1::2] - pairs[:, 0::2] >= widest).sum()):
-            log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
         runner = self.runner
+        rows, pairs = runner.crop(examples)
+        if count := runner.count_too_wide(pairs):
+            widest = runner.model.config.max_span_words
+            log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
         return torch.stack(runner.in_batches(rows, lambda batch, encoded: runner.describe(encoded, pairs[batch])))
 
     def support_without(self, text: str) -> Support:

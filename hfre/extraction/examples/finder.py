@@ -109,8 +109,7 @@ class ExampleFinder:
 
     def classify(self, examples: Sequence[Example], support: Support | None = None) -> Tensor:
         """Scores [examples, relations] of each example's pair. A symmetric relation is scored in text order."""
-        rows = self.runner.crop(examples)
-        pairs = torch.tensor([words.pair(triple) for words, (_, triple) in zip(rows, examples, strict=True)])
+        rows, pairs = self.runner.crop(examples)
         in_order = torch.where(pairs[:, :1] < pairs[:, 2:3], pairs, pairs.roll(2, 1))
         symmetric = torch.tensor([name in self.examples.symmetric for name in self.examples.relations])
         both = torch.stack([pairs, in_order], 1)

@@ -12,11 +12,9 @@ from hfre.data.spans.names import NameMatcher
 from hfre.errors import InputError
 from hfre.extraction.examples.example_set import ExampleSet
 from hfre.extraction.examples.finder import ExampleFinder
-from hfre.hub.checkpoint import without_local_paths
+from hfre.hub.checkpoint import EXAMPLES, EXTRACTOR, VECTORS, without_local_paths
 from hfre.models.fewshot.inference import Runner
 from hfre.pretrained import loading
-
-SETTINGS, EXAMPLES, VECTORS = "extractor.json", "examples.jsonl", "examples.safetensors"
 
 
 def save_examples(finder: ExampleFinder, threshold: float, folder: Path) -> None:
@@ -26,13 +24,13 @@ def save_examples(finder: ExampleFinder, threshold: float, folder: Path) -> None
     write_records(shared, folder / EXAMPLES)
     save_file({"examples": examples.vectors.cpu(), "negatives": finder.negatives.cpu().clone()}, folder / VECTORS)
     settings = {"threshold": float(threshold), "symmetric": examples.symmetric, "digest": _digest(folder / EXAMPLES)}
-    (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n")
+    (folder / EXTRACTOR).write_text(json.dumps(settings, indent=2) + "\n")
 
 
 def load_examples(runner: Runner, names: NameMatcher | None) -> tuple[ExampleFinder, float] | None:
     """The examples and the threshold saved with the runner's model, if any were."""
     name = runner.model.name_or_path
-    if (settings_file := runner.model.checkpoint_file(SETTINGS)) is None:
+    if (settings_file := runner.model.checkpoint_file(EXTRACTOR)) is None:
         return None
     records_file, vectors_file = map(runner.model.checkpoint_file, (EXAMPLES, VECTORS))
     if records_file is None or vectors_file is None:

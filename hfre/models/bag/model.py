@@ -193,13 +193,6 @@ class BagRelationModel(PairModel):
             scores.append(self.head.log_scores(logits[own], keys[own], segments).exp())
         return torch.cat(scores).numpy()
 
-    def vectors(self, instances: Sequence[Instance], precision: Precision = "auto") -> np.ndarray:
-        """Each sentence's own vector, [sentences, width]."""
-        if not len(instances):
-            return np.zeros((0, self.encoder.width), np.float32)
-        (vectors,) = self.read_rows(self.collator.tokenize(instances), lambda reading: [reading.vectors], precision)
-        return vectors.float().numpy()
-
     def read_rows(self, rows: PairTokens, keep: Keep, precision: Precision = "auto") -> list[Tensor]:
         """Encode `rows` in chunks, and return what `keep` takes from their readings: on the CPU, and in order."""
         budget = 2**16 if self.device.type == "cuda" else 1024 if self.config.is_transformer else 2**14

@@ -46,12 +46,18 @@ class Runner:
         self.budget = 32_768 if self.device.type == "cuda" else 1024
         self.map = partial(side_by_side, device=self.device)
 
-    def crop(self, examples: Sequence[tuple[Record, Triple]]) -> list[Words]:
-        """The words that the model reads of each example."""
+    def crop(self, examples: Sequence[tuple[Record, Triple]]) -> tuple[list[Words], Tensor]:
+        """The words that the model reads of each example, and the place of its pair among them [examples, 4]."""
         texts = list(dict.fromkeys(record.text for record, _ in examples))
         words = dict(zip(texts, self.words.split(texts), strict=True))
         window, limit = self.model.window, self.model.longest_input
-        return [words[record.text].around(triple, window, limit) for record, triple in examples]
+        rows = [words[record.text].around(triple, window, limit) for record, triple in examples]
+        return rows, torch.tensor([row.pair(triple) for row, (_, triple) in zip(rows, examples, strict=True)])
+
+    def count_too_wide(self, pairs: Tensor) -> int:
+        """How many entities of `pairs` [count, 4] have more words than any span that the model proposes."""
+        config = self.model.config
+        return int((pairs[:, 1::2] - pairs[:, 0::2] >= config.max_span_words).sum()) if config.method == "span" else 0
 
     def batches(self, rows: Sequence[Words]) -> list[np.ndarray]:
         return length_batches([words.piece_count + self.words.overhead for words in rows], self.budget, _MOST_ROWS)

@@ -168,7 +168,7 @@ class BagRecipe(Recipe):
     def _sample_sentences(self) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's sentences in a random order, as many as fit its share of a batch, and how many those are."""
         bags, bag_of = self.bags, self.bags.bag_of
-        shuffled = np.argsort(bag_of + np.random.random(len(bag_of)) / 2)
+        shuffled = bags.shuffled(np.random.random)
         lengths = self.tokens.lengths[shuffled]
         before = starts_of(lengths)
         kept = before - before[bags.starts][bag_of] + lengths <= self.settings.batch_tokens // BAG_SHARE
