@@ -4,6 +4,7 @@ import difflib
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterable
+from importlib.util import find_spec
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,12 @@ def require_options(given: Iterable[str], known: Collection[str]) -> None:
         if name not in known:
             closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
             raise InputError(f"There is no option {name!r}. Did you mean {closest!r}?")
+
+
+def require_extra(extra: str, need: str, *modules: str) -> None:
+    """`need` names what the user asked for, which takes the `modules` of that optional group of dependencies."""
+    if not all(map(find_spec, modules)):
+        raise InputError(f'{need} needs an extra. In hfre\'s folder, run: pip install ".[{extra}]"')
 
 
 def commonest(names: Counter[str]) -> str:

@@ -1,5 +1,7 @@
 """The `transformers` pipelines `triple-extraction` and `relation-classification`. Importing this registers them."""
 
+import copy
+import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, ClassVar, NoReturn
@@ -7,6 +9,7 @@ from typing import Any, ClassVar, NoReturn
 from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from hfre.data import read_documents
 from hfre.data.io.rows import is_table, memory_rows
 from hfre.errors import InputError
 from hfre.files import PathLike
@@ -56,12 +59,18 @@ class _ExtractorPipeline(Pipeline):
         """A table stays whole. A column, or a torch dataset that can only be indexed, becomes an iterator."""
         return iter(inputs) if hasattr(inputs, "__getitem__") and not is_table(inputs) else inputs
 
-    def save_pretrained(self, folder: PathLike, overwrite: bool = False) -> None:
+    def save_pretrained(self, save_directory: PathLike, overwrite: bool = False) -> None:
         """Save the extractor. The inherited method would make the folder demand remote code."""
-        self.extractor.save_pretrained(folder, overwrite)
+        self._with_own_threshold().save_pretrained(save_directory, overwrite)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> str:
-        return self.extractor.push_to_hub(repo_id, **options)
+    def push_to_hub(self, repo_id: str, **options: Any) -> str | None:
+        return self._with_own_threshold().push_to_hub(repo_id, **options)
+
+    def _with_own_threshold(self) -> Any:
+        extractor = copy.copy(self.extractor)
+        if (threshold := self._forward_params.get("threshold")) is not None:
+            extractor.threshold = threshold
+        return extractor
 
 
 class TripleExtractionPipeline(_ExtractorPipeline):
@@ -84,6 +93,7 @@ class RelationClassificationPipeline(_ExtractorPipeline):
     def _forward(self, pairs: Any, top_k: int | None = None) -> Iterator[Record]:
         if top_k is not None and top_k < 1:
             raise InputError(f"top_k is {top_k}. It must be at least 1.")
+        pairs = read_documents(pairs, strict=True) if isinstance(pairs, os.PathLike) else pairs
         pairs = (pair for _, pair in memory_rows(pairs))
         while some := list(islice(pairs, _PAIRS_AT_ONCE)):
             for record in self.extractor.classify(some):

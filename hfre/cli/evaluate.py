@@ -61,7 +61,7 @@ def evaluate(
     one_two_all
         Also score pairs from one, two and all of their sentences.
     plot
-        An image file for the precision-recall curve.
+        An image file for the precision-recall curve. It needs `pip install ".[plot]"`.
     compare
         Other checkpoints to score on the same data and draw on the same chart.
     overwrite

@@ -1,5 +1,6 @@
 from hfre.cli.report import arrow, print_scores, printable
 from hfre.extraction.extractor import Extractor
+from hfre.parallel import is_main_process
 
 
 def review(
@@ -26,6 +27,6 @@ def review(
     found = Extractor.from_examples(examples, model, symmetric=symmetric).review()
     scores = {"examples": found.examples, "precision": found.precision, "recall": found.recall, "f1": found.f1}
     print_scores(scores | ({} if wanted_precision is None else {"threshold": found.threshold_for(wanted_precision)}))
-    for suspect in found.suspects:
+    for suspect in found.suspects if is_main_process() else ():
         print(f"\n{printable(suspect.text)}")
         print(f"  labelled   {arrow(suspect.triple)}\n  reads as   {arrow(suspect.suggested)}")

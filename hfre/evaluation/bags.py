@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,7 +13,8 @@ from hfre.data.bags.ragged import groups, ranges
 from hfre.data.bags.splits import read_bags
 from hfre.data.bags.table import Bags, Instance
 from hfre.errors import InputError, warn_of_unknown
-from hfre.files import PathLike, require_writable
+from hfre.evaluation.plots import check_plot, plot_curves
+from hfre.files import PathLike
 from hfre.metrics.held_out import Ranking, at_threshold, held_out
 from hfre.models import load_model
 from hfre.models.pairs import PairModel
@@ -85,8 +87,8 @@ def evaluate_bags(
         Other checkpoints, or models by name, to score on the same data and draw on the same chart.
     """
     if plot is not None:
-        require_writable(plot, overwrite)
-    bags = read_bags(data, format).with_relations(model.relations)
+        check_plot(plot, overwrite)
+    bags = read_bags(data, format, model.relations).with_relations(model.relations)
     threshold = model.config.threshold if threshold is None else threshold
     scores, gold = _ranked(model, bags, precision)
     result: dict[str, Any] = held_out(scores, gold)
@@ -100,14 +102,13 @@ def evaluate_bags(
         result["per_relation"] = _per_relation(scores, gold, [name for name in bags.relations if name != NA], threshold)
 
     curves = {model.name_or_path or "this model": Ranking.of(scores, gold)} if plot is not None else {}
+    compare = [compare] if isinstance(compare, str | os.PathLike) else compare
     for name, source in compare.items() if isinstance(compare, Mapping) else zip(compare, compare, strict=True):
         other = _load(source, model)
         ranked = _ranked(other, bags.with_relations(other.relations), precision)
         result.setdefault("compare", {})[str(name)] = held_out(*ranked)
         curves[str(name)] = Ranking.of(*ranked)
     if plot is not None and gold.any() and is_main_process():
-        from hfre.evaluation.plots import plot_curves
-
         plot_curves(curves, plot, overwrite)
     return result
 

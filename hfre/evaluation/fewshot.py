@@ -148,6 +148,8 @@ def evaluate_fewshot(
     """
     if not 0 <= unrelated <= 0.9:
         raise InputError(f"--unrelated is {unrelated}. It is a share of the queries, from 0 to 0.9.")
+    if splits is None and part != "test":
+        raise InputError("--part names a part of a split. Add --splits FILE:NAME.")
     pool = data if isinstance(data, Pool) else Pool.read(data, format)
     pool = pool if splits is None else pool.keep(read_splits(splits)[part])
     outside = max(round(ways * unrelated / (1 - unrelated)), int(unrelated > 0))

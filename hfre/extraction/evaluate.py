@@ -27,8 +27,8 @@ def evaluate(
     if options.get("seed", 0) < 0:
         raise InputError(f"--seed is {options['seed']}. It must be 0 or above.")
     if isinstance(model, Extractor):
-        if examples is not None:
-            raise InputError("An extractor has its own examples. Leave these out, or pass its model.")
+        if examples is not None or device is not None:
+            raise InputError("An extractor has its own examples and device. Leave these out, or pass its model.")
         _require_known(options, _options_of(Extractor.evaluate), "Extractor")
         return model.evaluate(data, **options)
     extractor_options = [*_options_of(Extractor.evaluate), "precision"]

@@ -1,7 +1,7 @@
 """The one object that turns text into triples, with any hfre model."""
 
+import copy
 import logging
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -24,8 +24,9 @@ from hfre.extraction.examples.review import Review, keys, leave_one_out
 from hfre.extraction.onnx import with_int8_backbone
 from hfre.extraction.pairs import PairFinder
 from hfre.files import PathLike
-from hfre.hub import upload_folder, write_card
+from hfre.hub import write_card
 from hfre.hub.checkpoint import whole_checkpoint
+from hfre.hub.upload import upload_saved
 from hfre.metrics.triples import triple_scores
 from hfre.models import FewShotTripleModel, HfreModel, load_model
 from hfre.models.fewshot.bundled import BUNDLED
@@ -149,7 +150,8 @@ class Extractor:
 
     def evaluate(self, data: Source, threshold: float | None = None, format: str | None = None) -> dict[str, float]:
         """Precision, recall and F1 of what `extract` finds in labelled texts, whose mentions it does not see."""
-        records = [record for record in read_records(data, format=format) if record.triples is not None]
+        read = read_records(data, format=format, relations=self.relations)
+        records = [record for record in read if record.triples is not None]
         if not records:
             raise InputError("There is no labelled text to score. Each row needs text, head, relation and tail.")
         known = {NA, *self.relations}
@@ -164,8 +166,12 @@ class Extractor:
         """Add examples of new relations, or of those it has. A record that says nothing new is passed over."""
         known = self._examples("add_examples")
         held = {label for record in known.records for label in _labels(record)}
-        new = [record for record in _read_examples(examples) if not _labels(record) <= held]
-        self._learn(known.runner, known.records + new, [*known.symmetric, *as_names(symmetric)])
+        records = list(known.records)
+        for record in _read_examples(examples, known.relations):
+            if not _labels(record) <= held:
+                records.append(record)
+                held |= _labels(record)
+        self._learn(known.runner, records, [*known.symmetric, *as_names(symmetric)])
 
     def remove_relation(self, relation: str) -> None:
         known = self._examples("remove_relation")
@@ -209,15 +215,15 @@ class Extractor:
                 self.model.save_pretrained(scratch)
                 storage.save_examples(self.finder, self.threshold, scratch)
             else:
-                self.model.config.threshold = float(self.threshold)
-                self.model.save_pretrained(scratch)
+                saved = copy.copy(self.model)  # the model may be the caller's
+                saved.config = copy.copy(saved.config)
+                saved.config.threshold = float(self.threshold)
+                saved.save_pretrained(scratch)
             write_card(scratch, Path(folder))
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+    def push_to_hub(self, repo_id: str, **options: Any) -> str | None:
         """Upload what `save_pretrained` writes, examples included. The repository is private unless `private=False`."""
-        with tempfile.TemporaryDirectory() as folder:
-            self.save_pretrained(folder)
-            return upload_folder(folder, repo_id, **options)
+        return upload_saved(self.save_pretrained, repo_id, **options)
 
     def _running_model(self) -> Any:
         return with_int8_backbone(self.model) if self._int8 else self.model
@@ -233,8 +239,8 @@ class Extractor:
         return self.finder.examples
 
 
-def _read_examples(source: Source) -> list[Record]:
-    records = list(read_records(source, strict=True))
+def _read_examples(source: Source, relations: Sequence[str] = ()) -> list[Record]:
+    records = list(read_records(source, relations=relations, strict=True))
     labelled = [record for record in records if record.triples or record.is_negative]
     if skipped := len(records) - len(labelled):
         log.warning("%d of the examples have no label and are not used.", skipped)

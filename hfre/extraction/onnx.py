@@ -1,7 +1,6 @@
 """A model's transformer in ONNX. The head, a small part of the work, stays in PyTorch."""
 
 import copy
-import os
 from functools import partial
 
 import torch
@@ -27,9 +26,13 @@ def _mixed_layer(model: HfreModel) -> int:
     return model.config.mixed_layer if isinstance(model, FewShotTripleModel) else 0
 
 
+def _in_fp32(model: HfreModel) -> HfreModel:
+    return model if model.dtype == torch.float32 else copy.deepcopy(model).float()
+
+
 def with_int8_backbone(model: HfreModel) -> HfreModel:
     """A copy of `model` for extraction alone."""
-    model = model if model.dtype == torch.float32 else copy.deepcopy(model).float()
+    model = _in_fp32(model)
     backbone = _backbone(model)
     quick = Int8Backbone(backbone, model.tokenizer, cache_folder(), _mixed_layer(model))
     copied = copy.deepcopy(model, {id(backbone): quick, id(model.tokenizer): model.tokenizer})
@@ -43,7 +46,7 @@ def export_onnx(model: PathLike | HfreModel, out: PathLike, overwrite: bool = Fa
     A `span` model also takes `shape_ids`. All inputs are int64.
     """
     with whole_file(out, overwrite) as path:
-        model = load_model(model, "cpu" if isinstance(model, str | os.PathLike) else None)
+        model = _in_fp32(load_model(model, "cpu"))
         backbone, mask = _backbone(model), example_mask().to(model.device)
         inputs = {"input_ids": 4 + torch.zeros_like(mask), "attention_mask": mask}
         if isinstance(model, FewShotTripleModel) and model.shapes is not None:

@@ -1,7 +1,6 @@
 """A graph's facts in each file format. Every file appears whole or not at all."""
 
 import csv
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from hfre.data import write_table
+from hfre.data.io.writing import one_line
 from hfre.errors import InputError
 from hfre.files import PathLike, require_writable, whole_file, whole_folder
 from hfre.graph.facts import Entity, Fact, entities_of
@@ -59,16 +59,12 @@ def _write_lines(lines: Iterable[str], path: PathLike, overwrite: bool) -> None:
         stream.writelines(f"{line}\n" for line in lines)
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _write_page(facts: list[Fact], path: PathLike, overwrite: bool) -> None:
     _write_lines([render_page(facts, Path(path).stem)], path, overwrite)
 
 
 def _write_json_lines(facts: list[Fact], path: PathLike, overwrite: bool) -> None:
-    _write_lines((_json(fact.to_dict()) for fact in facts), path, overwrite)
+    _write_lines((one_line(fact.to_dict()) for fact in facts), path, overwrite)
 
 
 def _write_table(facts: list[Fact], path: PathLike, overwrite: bool) -> None:
@@ -118,14 +114,14 @@ def _turtle(facts: list[Fact]) -> Iterator[str]:
 
     def properties(**values: Any) -> str:
         # JSON's strings, booleans and numbers are Turtle's too.
-        return "".join(f" hfre:{name} {_json(value)} ;" for name, value in without_none(**values).items())
+        return "".join(f" hfre:{name} {one_line(value)} ;" for name, value in without_none(**values).items())
 
     yield _TURTLE_PREFIXES
     for relation, symmetric in {fact.relation: fact.symmetric for fact in facts}.items():
         kind = "owl:SymmetricProperty" if symmetric else "rdf:Property"
-        yield f"{iri('relation', relation)} a {kind} ; rdfs:label {_json(relation)} ."
+        yield f"{iri('relation', relation)} a {kind} ; rdfs:label {one_line(relation)} ."
     for entity in entities_of(facts):
-        yield f"{iri('entity', entity.key)}{properties(type=entity.type)} rdfs:label {_json(entity.name)} ."
+        yield f"{iri('entity', entity.key)}{properties(type=entity.type)} rdfs:label {one_line(entity.name)} ."
     for fact in facts:
         head, relation, tail = (
             iri("entity", fact.head.key),
@@ -159,7 +155,7 @@ def _write_neo4j(facts: list[Fact], path: PathLike, overwrite: bool) -> None:
         for name, rows in tables.items():
             with (folder / name).open("w", encoding="utf-8", newline="") as stream:
                 # The importer reads any spelling but `true` as false.
-                csv.writer(stream).writerows([_json(v) if isinstance(v, bool) else v for v in row] for row in rows)
+                csv.writer(stream).writerows([one_line(v) if isinstance(v, bool) else v for v in row] for row in rows)
 
 
 _WRITERS: dict[str, Writer] = {

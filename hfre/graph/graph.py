@@ -56,20 +56,21 @@ class Graph:
             format: The format of `records`, if it is not to be recognised from the content.
         """
         require_fraction("--min-score", min_score)
-        symmetric = set(as_names(symmetric))
-        if model is not None:
-            model, declared = _model_and_symmetric(model)
-            symmetric.update(declared)
+        named = set(as_names(symmetric))
+        model, declared = (None, []) if model is None else _model_and_symmetric(model)
+        symmetric = named.union(declared)
         alias_pairs = [] if aliases is None else read_aliases(aliases)
         table = None if facts is None else read_facts(facts)
 
-        stream = read_records(records, format=format)
+        stream = read_records(records, format=format, relations=model.relations if isinstance(model, PairModel) else ())
         if isinstance(model, PairModel):
             kept = list(stream)
             merged, names = merge(kept, alias_pairs, symmetric)
             score_by_bags(merged, kept, model, names)
         else:
             merged, names = merge(stream, alias_pairs, symmetric)
+        if unmet := named - {fact.relation for fact in merged}:
+            log.warning("No fact has these relations, which are declared symmetric: %s.", ", ".join(sorted(unmet)))
         if min_score is not None:
             count, merged = len(merged), [fact for fact in merged if fact.score is None or fact.score >= min_score]
             log.info("Left out %d facts that score below %g.", count - len(merged), min_score)

@@ -22,10 +22,9 @@ VECTORS = "examples.safetensors"
 DERIVED = ("model.safetensors", TOKENIZER, "tokenizer_config.json", EXTRACTOR, VECTORS)
 """Files that are right only beside the weights that they were saved with."""
 
-PATTERNS = (
-    *(CONFIG, CARD, SHIM, EXAMPLES, *DERIVED),
-    *("LICENSE", "model-*-of-*.safetensors", "model.safetensors.index.json"),
-)
+_SHARDS = ("model-*-of-*.safetensors", "model.safetensors.index.json")
+
+PATTERNS = (CONFIG, CARD, SHIM, EXAMPLES, "LICENSE", *DERIVED, *_SHARDS)
 """Every name that belongs to a checkpoint. Anything else in its folder is the user's, and stays on their machine."""
 
 LOCAL = ".../"
@@ -36,7 +35,8 @@ LOCAL = ".../"
 def whole_checkpoint(folder: PathLike, overwrite: bool) -> Iterator[Path]:
     """`whole_folder`, where nothing stays that was right only beside the old weights."""
     folder = expanded(folder)
-    with whole_folder(folder, overwrite, DERIVED if (folder / SHIM).exists() else ()) as scratch:
+    obsolete = [*DERIVED, *(shard.name for pattern in _SHARDS for shard in folder.glob(pattern))]
+    with whole_folder(folder, overwrite, obsolete if (folder / SHIM).exists() else ()) as scratch:
         yield scratch
         for weights in scratch.glob("*.safetensors"):  # that library lets only the owner read them
             shutil.copymode(scratch / CONFIG, weights)

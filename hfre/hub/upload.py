@@ -2,8 +2,10 @@
 
 import logging
 import tempfile
+from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors
 
@@ -11,6 +13,7 @@ from hfre.errors import InputError
 from hfre.files import CONFIG, PathLike, expanded
 from hfre.hub.cards import is_generated, naming_repository
 from hfre.hub.checkpoint import CARD, EXAMPLES, EXTRACTOR, PATTERNS, SHIM
+from hfre.parallel import is_main_process
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +64,15 @@ def upload_folder(
     except Exception as error:  # the client raises its own errors, its HTTP library's, and bare built-in ones
         raise InputError(f"The upload to {repo_id} failed: {_reason(error)} Nothing local has changed.") from error
     return str(repository)
+
+
+def upload_saved(save: Callable[[str], None], repo_id: str, **options: Any) -> str | None:
+    """Upload what `save` writes to a folder. Of several processes, only the first does, and gets the address."""
+    if not is_main_process():
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        save(folder)
+        return upload_folder(folder, repo_id, **options)
 
 
 def _remote_card(api: HfApi, repo_id: str, revision: str | None) -> bytes:

@@ -1,6 +1,7 @@
 """hfre's metrics as `evaluate` modules. They are built directly, as `HeldOut()`, and never go online."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import evaluate
@@ -66,11 +67,15 @@ class TripleF1(evaluate.Metric):
         """Add the triples of several texts."""
         super().add_batch(predictions=list(map(_rows, predictions)), references=list(map(_rows, references)))
 
-    def add(self, *, prediction: Any, reference: Any) -> None:
-        """Add the triples of one text."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def add(self, *, prediction: Any = None, reference: Any = None, **plural: Any) -> None:
+        """Add the triples of one text. `evaluate.combine` names the two in the plural."""
+        given = {"predictions": prediction, "references": reference} | plural
+        self.add_batch(**{name: [triples] for name, triples in given.items()})
 
     def _compute(self, predictions: list, references: list) -> dict[str, float]:
+        numbered = [{row[4].isdecimal() for rows in side for row in rows} for side in (predictions, references)]
+        if numbered in ([{True}, {False}], [{False}, {True}]):
+            raise InputError("One side's relations are numbers, and the other's names. Read both with read_records.")
         located = all(row[1] and row[3] for rows in (*predictions, *references) for row in rows)
         head, tail = (1, 3) if located else (0, 2)
         sides = (
@@ -90,7 +95,7 @@ def _rows(triples: Any) -> list[list[str]]:
             )
         is_row = "triples" not in triples and triples.get("head") is not None
         triples = [triples] if is_row else triples.get("triples")
-    parts = map(_parts, triples or ())
+    parts = map(_parts, () if triples is None else triples)
     return [[*_mention(head), *_mention(tail), str(relation)] for head, relation, tail in parts if relation != NA]
 
 
@@ -107,7 +112,11 @@ def _parts(triple: Any) -> tuple[Any, Any, Any]:
 
 def _mention(mention: Any) -> tuple[str, str]:
     match mention:
-        case Mention(text=text, start=start, end=end) | {"text": text, "start": int(start), "end": int(end)}:
+        case Mention(text=text, start=start, end=end) | {
+            "text": text,
+            "start": Integral() as start,
+            "end": Integral() as end,
+        }:
             return normalise(text), f"{start}:{end}"
         case str(text) | {"text": str(text)}:
             return normalise(text), ""

@@ -1,5 +1,7 @@
 """The three model families. None imports another. Importing this package registers them with the Auto classes."""
 
+import copy
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +42,17 @@ for _model_type, _model in _MODELS.items():
 def load_model(model: PathLike | HfreModel, device: str | torch.device | None = None, **options: Any) -> HfreModel:
     """Any hfre checkpoint, from a folder or the Hub, in eval mode. `options` go to `from_pretrained`.
 
-    Without `device`, a checkpoint goes to the best one here, and a model that is already loaded stays where it is.
+    Without `device`, a checkpoint goes to the best one here. A model that is already loaded stays where it is, since
+    an extractor may be using it: for another device, it is copied.
     """
     if isinstance(model, HfreModel):
-        return (model if device is None else model.to(pick_device(device))).eval()
-    if isinstance(model, torch.nn.Module):
+        if device is not None and pick_device(device) != model.device:
+            return copy.deepcopy(model).to(pick_device(device)).eval()
+        return model.eval()
+    if not isinstance(model, str | os.PathLike):
         raise InputError(
-            f"A {type(model).__name__} is not an hfre model. To train one on it, pass it by name as encoder."
+            f"A {type(model).__name__} is not an hfre model. Pass one, or its folder. "
+            "To train one on an encoder, pass that by name as `encoder`."
         )
     target = pick_device(device)
     if model == BUNDLED and not Path(model).is_dir():

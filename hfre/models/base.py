@@ -1,6 +1,5 @@
 """What the three model classes share: a self-contained checkpoint folder, and strict loading."""
 
-import tempfile
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +11,7 @@ from hfre.errors import InputError, require_options
 from hfre.files import PathLike, expanded
 from hfre.hub.cards import write_card
 from hfre.hub.checkpoint import SHIM, TOKENIZER, whole_checkpoint, without_local_paths
-from hfre.hub.upload import upload_folder
+from hfre.hub.upload import upload_saved
 from hfre.pretrained import NO_CONFIG, USUAL_ATTENTION, loading
 
 FORMAT_VERSION = 1
@@ -86,7 +85,7 @@ class HfreModel(PreTrainedModel):
         with loading(name) as name:
             model, report = super().from_pretrained(name, *args, **{"use_kernels": False} | kwargs | strict)
             _require_every_weight(name, report)
-            model.origin = name, download
+            model.origin = str(Path(name).resolve()) if Path(name).is_dir() else name, download
             if model.config.has_tokenizer:
                 if model.checkpoint_file(TOKENIZER) is None:  # transformers would make up an empty vocabulary
                     raise InputError(f"{name} lacks {TOKENIZER}. Copy or download the whole checkpoint again.")
@@ -94,6 +93,11 @@ class HfreModel(PreTrainedModel):
                     name, config=model.config, trust_remote_code=False, **download
                 )
         return (model, report) if kwargs.get("output_loading_info") else model  # type: ignore[return-value]
+
+    def required_tokenizer(self) -> PreTrainedTokenizerBase:
+        if self.tokenizer is None:
+            raise InputError("This model has no tokenizer. Set `model.tokenizer`, or start it with `from_encoder`.")
+        return self.tokenizer
 
     def checkpoint_file(self, file_name: str) -> Path | None:
         """A file of the checkpoint that this model was loaded from, downloaded if need be; None if it has none such."""
@@ -104,13 +108,15 @@ class HfreModel(PreTrainedModel):
             path = cached_file(name, file_name, _raise_exceptions_for_missing_entries=False, **download)
         return None if path is None else Path(path)
 
-    def save_pretrained(self, folder: PathLike, is_main_process: bool = True, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: PathLike, is_main_process: bool = True, **kwargs: Any) -> None:
         """Write weights, config, tokenizer, model card and shim. A failure leaves the folder as it was."""
         if kwargs.get("push_to_hub"):
             raise InputError('To upload a model, call model.push_to_hub("owner/name").')
+        if kwargs.get("variant"):
+            raise InputError("A checkpoint holds one set of weights. Leave out `variant`, and save to another folder.")
         if not self.should_save_on_this_rank(is_main_process):
             return
-        folder = expanded(folder)
+        folder = expanded(save_directory)
         classes = {"AutoConfig": type(self.config).__name__, "AutoModel": type(self).__name__}
         self.config.auto_map = {auto: f"{Path(SHIM).stem}.{name}" for auto, name in classes.items()}
         self.config.has_tokenizer = self.tokenizer is not None
@@ -122,14 +128,12 @@ class HfreModel(PreTrainedModel):
             (scratch / SHIM).write_text(f"from hfre.models import {', '.join(classes.values())}  # noqa: F401\n")
             write_card(scratch, folder)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+    def push_to_hub(self, repo_id: str, **options: Any) -> str | None:
         """Upload the whole checkpoint, and return its address. The repository is private unless `private=False`.
 
         The options are those of `hfre.hub.upload_folder`.
         """
-        with tempfile.TemporaryDirectory() as folder:
-            self.save_pretrained(folder)
-            return upload_folder(folder, repo_id, **options)
+        return upload_saved(self.save_pretrained, repo_id, **options)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:

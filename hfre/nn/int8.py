@@ -15,7 +15,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from hfre.errors import InputError
 from hfre.files import whole_file
 from hfre.nn.backbone import max_pieces, read_states
-from hfre.nn.onnx import example_mask, export, require_extra
+from hfre.nn.onnx import example_mask, export, require_onnx
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Int8Backbone(nn.Module):
         self, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, cache: Path, mixed_layer: int
     ) -> None:
         super().__init__()
-        require_extra()
+        require_onnx()
         import onnxruntime
 
         if backbone.device.type != "cpu":

@@ -3,13 +3,12 @@
 import logging
 import warnings
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from hfre.errors import InputError
+from hfre.errors import require_extra
 
 
 class _Graph(nn.Module):
@@ -23,7 +22,7 @@ class _Graph(nn.Module):
 
 def export(owner: nn.Module, function: Callable[..., Tensor], inputs: dict[str, Tensor], path: Path) -> None:
     """Write `function(**inputs)`, whose weights are `owner`'s, for any size of the inputs' first two dimensions."""
-    require_extra()
+    require_onnx()
     shapes = {"inputs": dict.fromkeys(inputs, {0: "batch", 1: "pieces"})}  # noqa: RUF024 (never changed)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about the exporter's own internals
@@ -44,6 +43,5 @@ def example_mask() -> Tensor:
     return (torch.arange(5) < torch.tensor([[5], [3]])).long()
 
 
-def require_extra() -> None:
-    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
-        raise InputError('int8 and ONNX export need an extra. In hfre\'s folder, run: pip install ".[onnx]"')
+def require_onnx() -> None:
+    require_extra("onnx", "int8 or ONNX export", "onnx", "onnxruntime", "onnxscript")

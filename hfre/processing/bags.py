@@ -13,7 +13,7 @@ from transformers import PreTrainedTokenizerBase
 from hfre.data.bags.ragged import owners, ranges, runs, starts_of
 from hfre.data.bags.table import Instance
 from hfre.errors import InputError
-from hfre.processing.batching import length_batches, pad
+from hfre.processing.batching import frame, length_batches, pad
 from hfre.processing.pair_tokens import PairTokens, add_markers, join_passages, tokenize_pairs
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class BagCollator:
 
     def __call__(self, bags: Sequence[dict[str, Any]]) -> Tensors:
         """Each bag has `instances`, and may have `labels`, a list of relation names."""
+        if "instances" not in bags[0]:
+            raise InputError("The collator takes bags, not records. Group them as examples/train_with_trainer.py does.")
         tokens = self.tokenize([instance for bag in bags for instance in bag["instances"]])
         batch = self.batch(tokens, np.array([len(bag["instances"]) for bag in bags]))
         if "labels" in bags[0]:
@@ -52,11 +54,10 @@ class BagCollator:
 
     def tokenize(self, instances: Sequence[Instance]) -> PairTokens:
         """A row for each instance, of at most `max_length` tokens."""
-        limit, prefix, suffix = self.config.max_length, [], []
+        limit = self.config.max_length
         if self.config.is_transformer:
             markers = self.tokenizer.convert_tokens_to_ids(MARKERS)
-            framed = self.tokenizer(MARKERS[0], split_special_tokens=False)["input_ids"]
-            prefix, suffix = framed[: framed.index(markers[0])], framed[framed.index(markers[0]) + 1 :]
+            prefix, suffix = frame(self.tokenizer)
             limit -= len(prefix) + len(markers) + len(suffix)
         calls = range(0, len(instances), SENTENCES_PER_CALL)
         parts = [tokenize_pairs(self.tokenizer, instances[i : i + SENTENCES_PER_CALL], limit) for i in calls]

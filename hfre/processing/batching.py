@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from transformers import PreTrainedTokenizerBase
 
 Result = TypeVar("Result")
 
@@ -34,3 +35,11 @@ def pad(rows: Sequence[Sequence[int] | np.ndarray], value: int = 0) -> tuple[tor
     values = np.full(mask.shape, value, np.int64)
     values[mask] = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
     return torch.from_numpy(values), torch.from_numpy(mask)
+
+
+def frame(tokenizer: PreTrainedTokenizerBase) -> tuple[list[int], list[int]]:
+    """The special tokens that open and close each row."""
+    # The tokenizer keeps `split_special_tokens` as state, so it must be what another thread's bags are read with.
+    framed = tokenizer("a", return_special_tokens_mask=True, split_special_tokens=True)
+    ids, special = framed["input_ids"], framed["special_tokens_mask"]
+    return ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]

@@ -13,7 +13,7 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from hfre.errors import InputError
-from hfre.processing.batching import pad
+from hfre.processing.batching import frame, pad
 from hfre.records import Mention, Triple
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -113,9 +113,7 @@ class WordEncoder:
         self._known: dict[str, tuple[list[int], int]] = {}
         self._space = tokenizer.backend_tokenizer.token_to_id("▁")
         self._full_stop = self._tokenise(["."])[0]
-        framed = tokenizer("a", return_special_tokens_mask=True)
-        ids, special = framed["input_ids"], framed["special_tokens_mask"]
-        self._opening, self._closing = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
+        self._opening, self._closing = frame(tokenizer)
         self.overhead = len(self._opening + self._full_stop + self._closing)
         """The most pieces that `collate` adds to a run of words."""
 

@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 import pytest
 
 from hfre import InputError
+from hfre.data.bags.splits import BagSplits
 from hfre.data.bags.table import Bags
 from hfre.evaluation.bags import evaluate_bags
 from hfre.metrics.held_out import held_out
@@ -63,7 +66,7 @@ def test_several_runs_share_one_chart(model, tmp_path):
     assert chart.read_text().count("(AUC 0.") == 2
     with pytest.raises(InputError, match="already exists"):
         evaluate_bags(model, records, plot=chart)
-    with pytest.raises(InputError, match="image format"):
+    with pytest.raises(InputError, match="the suffix picks the format"):
         evaluate_bags(model, records, plot=tmp_path / "curves.txt")
 
 
@@ -75,3 +78,15 @@ def test_a_bag_of_ten_thousand_is_encoded_in_chunks_to_the_same_scores(head):
     huge = model.score(few * 1000, np.array([10_000]), "fp32")
     assert max(sizes) < 2500
     assert huge == pytest.approx(model.score(few, np.array([10]), "fp32"), abs=1e-4)
+
+
+def test_scored_data_takes_the_spelling_of_the_models_or_the_training_datas_relations():
+    row = {"text": "Ravi sued Lumen", "head": "Ravi", "relation": "Sued", "tail": "Lumen"}
+    assert list(evaluate_bags(tiny_bag_model("pcnn", "mil"), [row], per_relation=True)["per_relation"]) == ["sued"]
+    assert BagSplits.read([sentence("Ines", "sued", "Brio")], dev=[row]).dev.relations == ["NA", "sued"]
+
+
+def test_a_chart_without_its_extra_is_refused_before_the_data_is_read(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(InputError, match=r"\[plot\]"):
+        evaluate_bags(tiny_bag_model("pcnn", "mil"), tmp_path / "absent.jsonl", plot=tmp_path / "curve.png")

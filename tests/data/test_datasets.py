@@ -21,7 +21,7 @@ def test_a_dataset_is_memory_mapped_and_loses_nothing():
     assert data.cache_files and data[0]["meta"]["n"][0] == 1
     assert list(read_records(data)) == list(read_records(pickle.loads(pickle.dumps(data)))) == records
     assert list(read_records(data.select([3, 0]))) == [records[3], records[0]]
-    assert list(read_records(data.to_iterable_dataset())) == records
+    assert list(read_records(data.to_iterable_dataset())) == list(read_records(list(data)))
 
 
 def test_a_dataset_reads_back_from_pandas():
@@ -123,3 +123,28 @@ def test_the_builder_downloads_nyt10_by_default(mirror, tmp_path):
     body = samples.opennre(tmp_path, SAMPLE).read_bytes()
     mirror.update({"/nyt10/nyt10_train.txt": (body * 2, None), "/nyt10/nyt10_test.txt": (body, None)})
     assert built(tmp_path).num_rows == {"train": 2, "test": 1}
+
+
+ROWS = [
+    {"text": "A owns B", "triples": [{"head": "A", "relation": "owns", "tail": "B"}], "meta": {"page": 1}},
+    {"text": "A met B", "triples": [{"head": "A", "relation": "NA", "tail": "B"}], "meta": {"line": [2]}},
+    {"text": "Nothing", "triples": [], "meta": {"page": 3}},
+]
+
+
+def test_a_dataset_gives_the_rows_that_it_shows():
+    data, expected = hfre.load_dataset(ROWS), list(read_records(ROWS))
+    assert list(read_records(data[:])) == expected
+    assert list(read_records(data.to_iterable_dataset().filter(lambda row: True))) == expected
+    emptied = data.with_transform(lambda batch: batch | {"triples": [[] for _ in batch["text"]]})
+    assert [record.triples for record in read_records(emptied)] == [[], [], []]
+
+
+def test_a_class_label_inside_the_triples_is_read_as_its_name(tmp_path):
+    name = datasets.Value("string")
+    triple = {"head": name, "relation": datasets.ClassLabel(names=["NA", "owns"]), "tail": name}
+    features = datasets.Features(text=name, triples=datasets.List(triple))
+    data = datasets.Dataset.from_list(ROWS).remove_columns("meta").cast(features)
+    data.to_parquet(tmp_path / "data.parquet")
+    for source in (data, data.to_iterable_dataset(), tmp_path / "data.parquet"):
+        assert [t.relation for record in read_records(source) for t in record.triples] == ["owns", "NA"]

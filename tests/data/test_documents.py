@@ -145,7 +145,7 @@ def test_pdf(tmp_path):
 
 def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdf", None)
-    with pytest.raises(InputError, match=r"hfre\[documents\]"):
+    with pytest.raises(InputError, match=r"a\.pdf needs an extra.*\[documents\]"):
         texts(save(tmp_path / "a.pdf", "%PDF-1.4"))
 
 

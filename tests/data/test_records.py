@@ -117,3 +117,16 @@ def test_deep_nesting_and_long_lines_are_refused(tmp_path, monkeypatch):
 def test_utf8_that_starts_as_plain_ascii_stays_utf8(tmp_path, caplog):
     path = save(tmp_path / "a.jsonl", f'{{"text": "{"a" * 2**16}"}}\n' * 40 + '{"text": "Zürich"}\n')
     assert list(read_records(path))[-1].text == "Zürich" and "not UTF-8" not in caplog.text
+
+
+def test_record_objects_are_read_as_their_dicts_are_and_stay_as_they_were(tmp_path):
+    names = ["works_for", "Works for", "no_relation", "1"]
+    records = [
+        Record("A B", [Triple(Mention("A", 0, 1), name, Mention("B", 2, 3))], id=5 if name == "1" else None)
+        for name in names
+    ]
+    assert list(read_records(records)) == list(read_records([record.to_dict() for record in records]))
+    records[-1].id = None
+    read = read_records(records, labels=save(tmp_path / "labels.json", '{"owns": 1}'))
+    assert [record.triples[0].relation for record in read] == ["works_for", "works_for", "NA", "owns"]
+    assert [record.triples[0].relation for record in records] == names

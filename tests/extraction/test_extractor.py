@@ -7,8 +7,10 @@ from datasets import Dataset, DatasetDict
 import hfre
 from hfre import Mention, Record
 from hfre.data.spans.passages import sentences_of
+from hfre.extraction.examples.example_set import ExampleSet
 from hfre.extraction.examples.review import Review
 from hfre.metrics.triples import threshold_curve
+from hfre.models import load_model
 from tests.tiny import corpus, sentence
 
 RELATIONS = ["sued", "funds", "left"]
@@ -181,12 +183,14 @@ def test_fine_tuning_changes_a_copy_of_the_model(make):
     assert facts(extractor.extract("Ines sued Brio.")[0]) == {("Ines", "sued", "Brio")}
 
 
-def test_an_extractor_reloads_to_the_same_results_without_encoding_its_examples(make, tmp_path, monkeypatch):
+def test_an_extractor_reloads_to_the_same_results_and_encodes_only_one_example(make, tmp_path, monkeypatch):
     extractor = make([*corpus(5, RELATIONS), {"text": "Noor left Vela .", "triples": []}], symmetric=["funds"])
     extractor.threshold, texts = 0.2, [record.text for record in corpus(2, seed=7)]
     extractor.save_pretrained(tmp_path)
-    monkeypatch.delattr("hfre.extraction.examples.example_set.ExampleSet.describe")
+    encoded, describe = [], ExampleSet.describe
+    monkeypatch.setattr(ExampleSet, "describe", lambda self, some: encoded.extend(some) or describe(self, some))
     loaded = hfre.Extractor.from_pretrained(tmp_path, precision="fp32")
+    assert len(encoded) == 1
     assert loaded.extract(texts) == extractor.extract(texts) and (loaded.threshold, loaded.symmetric) == (
         0.2,
         ["funds"],
@@ -211,3 +215,39 @@ def test_only_the_main_process_saves(trained_span, tmp_path, monkeypatch, caplog
     extractor.threshold = 0.99
     extractor.save_pretrained(tmp_path)
     assert (tmp_path / "extractor.json").read_text() == saved
+
+
+def test_saved_examples_are_encoded_again_for_changed_weights(make, tmp_path):
+    make().save_pretrained(tmp_path)
+    model = load_model(tmp_path)
+    for weight in model.backbone.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    saved, fresh = (hfre.Extractor(model, examples, precision="fp32") for examples in (None, corpus(5, RELATIONS)))
+    torch.testing.assert_close(saved.finder.examples.vectors, fresh.finder.examples.vectors)
+
+
+def test_later_data_takes_the_extractors_spelling_of_a_relation(make, tmp_path):
+    extractor, row = make(), {"text": "Ines sued Brio.", "head": "Ines", "relation": "Sued", "tail": "Brio"}
+    assert extractor.evaluate([row])["triple_f1"] == 1
+    count = len(extractor.examples)
+    extractor.add_examples([row, row], symmetric="SUED")
+    extractor.save_pretrained(tmp_path)
+    for one in (extractor, hfre.Extractor(tmp_path)):
+        assert (one.relations, one.symmetric, len(one.examples)) == (sorted(RELATIONS), ["sued"], count + 1)
+
+
+def test_a_model_that_an_extractor_uses_is_copied_for_another_device(make):
+    extractor = make()
+    assert load_model(extractor.model, "meta").device.type == "meta"
+    assert load_model(extractor.model, extractor.model.device) is extractor.model
+    assert facts(extractor.extract("Ines sued Brio.")[0]) == {("Ines", "sued", "Brio")}
+
+
+def test_an_option_that_would_have_no_effect_is_refused(make):
+    extractor = make()
+    with pytest.raises(hfre.InputError, match="Leave out 'method'"):
+        extractor.fine_tune(method="mpe")
+    with pytest.raises(hfre.InputError, match="own examples and device"):
+        hfre.evaluate(extractor, corpus(), device="cpu")
+    with pytest.raises(hfre.InputError, match="Add --splits"):
+        hfre.evaluate(extractor.model, corpus(), part="dev")

@@ -80,3 +80,8 @@ def test_an_exported_bag_encoder_gives_scores_as_the_manual_says(tiny_encoder, r
     scores = model.head.classifier(torch.from_numpy(states[0, places]).flatten()).sigmoid()
     expected = model.predict({"text": "Ines sued Brio .", "head": "Ines", "tail": "Brio"}, precision="fp32").scores
     assert scores[1:].tolist() == pytest.approx([expected[name] for name in model.relations[1:]], abs=1e-5)
+
+
+def test_a_model_in_bf16_is_exported_in_fp32(tiny_encoder, tmp_path):
+    hfre.export_onnx(tiny_bag_model("transformer", "att", tiny_encoder).bfloat16(), tmp_path / "encoder.onnx")
+    assert onnxruntime.InferenceSession(tmp_path / "encoder.onnx").get_outputs()[0].type == "tensor(float)"

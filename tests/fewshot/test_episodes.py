@@ -35,9 +35,9 @@ def test_episodes_are_seeded_and_never_repeat_a_text(shared_texts):
         assert not set(relations[12:]) & set(episode.relations)
 
 
-def test_too_few_examples_name_the_file_the_row_and_the_remedy(tmp_path):
+def test_too_few_examples_name_the_file_the_relation_and_the_remedy(tmp_path):
     write_records(corpus(8, ["sued"]) + corpus(2, ["left"]), tmp_path / "few.jsonl")
-    with pytest.raises(hfre.InputError, match=r"few.jsonl: 'left' \(first in row 9\) has 2 .* Lower --shots"):
+    with pytest.raises(hfre.InputError, match=r"few.jsonl: 'left' has 2 .* Lower --shots"):
         next(Pool.read(tmp_path / "few.jsonl").episodes(1, ways=2, shots=5))
 
 

@@ -230,3 +230,8 @@ def test_a_fact_that_align_would_match_is_not_new():
     ]
     (fact,) = hfre.Graph.from_records(rows, facts=[("O'Neil", "Based in", "Malmo")])
     assert fact.new is False
+
+
+def test_a_symmetric_relation_that_no_fact_has_is_reported(caplog):
+    Graph.from_records(corpus(1), symmetric=["sued", "suedd"])
+    assert "declared symmetric: suedd." in caplog.text

@@ -1,3 +1,4 @@
+import evaluate
 import numpy as np
 import pytest
 
@@ -74,3 +75,16 @@ def test_triple_f1_refuses_a_text_whose_triples_have_other_names(metric):
     row = {"text": "Ravi sued Brio.", "triple_list": [["Ravi", "sued", "Brio"]]}
     with pytest.raises(hfre.InputError, match="triple_list"):
         metric("TripleF1").compute(predictions=[row["triple_list"]], references=[row])
+
+
+def test_triple_f1_takes_arrays_and_works_under_combine():
+    records = [sentence("Ines", "sued", "Brio"), sentence("Noor", "left", "Vela")]
+    combined = evaluate.combine([hfre.metrics.TripleF1()])
+    for record, triples in zip(records, hfre.load_dataset(records).to_pandas()["triples"], strict=True):
+        combined.add(prediction=record, reference=np.tile(triples, 2))
+    assert combined.compute()["triple_f1"] == 1
+
+
+def test_triple_f1_refuses_numbered_relations_against_named_ones():
+    with pytest.raises(hfre.InputError, match="numbers"):
+        hfre.metrics.TripleF1().compute(predictions=[[("A", "sued", "B")]], references=[[("A", 0, "B")]])

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import datasets
@@ -119,3 +120,12 @@ print(*{"datasets", "evaluate", "sklearn", "pandas", "matplotlib", "networkx", "
 def test_a_pipeline_without_a_model_says_how_to_give_one():
     with pytest.raises(hfre.InputError, match="needs a model"):
         pipeline("triple-extraction")
+
+
+def test_threads_may_share_a_pipeline_and_a_file_may_hold_the_pairs(checkpoints, tmp_path):
+    classify = pipeline("relation-classification", model=checkpoints["bag"], precision="fp32")
+    alone = list(map(classify, PAIRS))
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(classify, PAIRS * 60)) == alone * 60
+    write_records(RECORDS, tmp_path / "pairs.jsonl")
+    assert list(classify(tmp_path / "pairs.jsonl")) == classify(PAIRS)

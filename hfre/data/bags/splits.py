@@ -19,11 +19,11 @@ log = logging.getLogger(__name__)
 DEV_EVERY = 10
 
 
-def read_bags(data: Any, format: str | None = None, for_training: bool = False) -> Bags:
-    """`data` is `Bags`, or anything that `read_records` reads."""
-    bags = (
-        data if isinstance(data, Bags) else Bags.from_records(hfre.data.read_records(data, format=format), for_training)
-    )
+def read_bags(data: Any, format: str | None = None, relations: Sequence[str] = (), for_training: bool = False) -> Bags:
+    """`data` is `Bags`, or anything that `read_records` reads. Its relations are spelt as in `relations`."""
+    bags = data
+    if not isinstance(data, Bags):
+        bags = Bags.from_records(hfre.data.read_records(data, format=format, relations=relations), for_training)
     if not len(bags):
         raise InputError("The data labels no pair of entities. Give records with triples, such as `hfre align` writes.")
     return bags
@@ -43,8 +43,10 @@ class BagSplits:
         cls, data: Any, dev: Any = None, test: Any = None, format: str | None = None, relations: Sequence[str] = ()
     ) -> Self:
         """Without `dev`, a tenth of the training pairs take its place. `relations` declares labels and their order."""
-        train = read_bags(data, format, for_training=True)
-        dev, test = (None if part is None else read_bags(part, format) for part in (dev, test))
+        train = read_bags(data, format, relations, for_training=True)
+        dev, test = (
+            None if part is None else read_bags(part, format, [*relations, *train.relations]) for part in (dev, test)
+        )
         removed = {}
         if test is not None:
             train, removed["test_pairs_removed"] = _without(train, test, "training", "test")

@@ -106,10 +106,9 @@ class Pool:
                     drawn.append(position)
                     if len(drawn) == count:
                         return drawn
-        first = self.examples[choices[0]].record
         raise InputError(
-            f"{self.name}: {relation!r} (first in row {self.records.index(first) + 1}) has {len(drawn)} distinct "
-            f"texts to give, and an episode needs {count}. Lower --shots, or add examples of it."
+            f"{self.name}: {relation!r} has {len(drawn)} distinct texts to give, and an episode needs {count}. "
+            "Lower --shots, or add examples of it."
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from hfre.data.io.tally import BadRow, Tally
@@ -20,7 +21,7 @@ def recognises(row: Mapping[str, Any]) -> bool:
 def parse(row: Mapping[str, Any] | Record, tally: Tally) -> Record:
     if isinstance(row, Record):
         if _is_sound(row):
-            return row
+            return _respelt(row, tally)
         row = row.to_dict()
     text, listed = checked_text(row["text"]), row.get("triples")
     triples = None if listed is None else [_triple(text, triple, tally) for triple in _list(listed, "triples")]
@@ -39,10 +40,23 @@ def parse(row: Mapping[str, Any] | Record, tally: Tally) -> Record:
 def _is_sound(record: Record) -> bool:
     text = checked_text(record.text)
     pairs = (mention for triple in record.triples or () for mention in (triple.head, triple.tail))
-    return all(
-        0 <= mention.start < mention.end <= len(text) and text[mention.start : mention.end] == mention.text
-        for mention in (*pairs, *record.entities)
+    return (
+        isinstance(record.id, str | None)
+        and isinstance(record.source, str | None)
+        and all(
+            0 <= mention.start < mention.end <= len(text)
+            and text[mention.start : mention.end] == mention.text
+            and isinstance(mention.id, str | None)
+            for mention in (*pairs, *record.entities)
+        )
     )
+
+
+def _respelt(record: Record, tally: Tally) -> Record:
+    named = [(triple, relation_name(triple.relation, tally)) for triple in record.triples or ()]
+    if all(triple.relation == name for triple, name in named):
+        return record
+    return replace(record, triples=[replace(triple, relation=name) for triple, name in named])
 
 
 def _list(value: Any, name: str) -> Any:

@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 from hfre.errors import InputError
-from hfre.files import whole_file
+from hfre.files import expanded, whole_file
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _TIMEOUT = 60  # seconds of silence
 def cache_folder() -> Path:
     from huggingface_hub.constants import HF_HOME
 
-    return Path(os.environ.get("HFRE_CACHE") or Path(HF_HOME, "hfre"))
+    return expanded(os.environ.get("HFRE_CACHE") or Path(HF_HOME, "hfre"))
 
 
 def is_named(source: object) -> bool:

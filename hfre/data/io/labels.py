@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from hfre.data.io.sheets import is_workbook
 from hfre.data.io.tables import Table
@@ -10,7 +11,7 @@ from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, numbered_lines, read_json, read_start
 from hfre.data.io.values import relation_name
 from hfre.files import PathLike
-from hfre.records import NA, Record
+from hfre.records import NA, Record, Triple
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +38,16 @@ def read_label_map(path: PathLike) -> dict[str, int]:
 def with_label_map(records: Iterable[Record], labels: dict[str, int]) -> Iterator[Record]:
     """Give numbered relations their names. A relation that the map lacks is kept, and reported."""
     names, unlisted = {str(number): name for name, number in labels.items()}, Counter[str]()
+
+    def named(triple: Triple) -> Triple:
+        if triple.relation in labels or triple.relation == NA:
+            return triple
+        if triple.relation in names:
+            return replace(triple, relation=names[triple.relation])
+        unlisted[triple.relation] += 1
+        return triple
+
     for record in records:
-        for triple in record.triples or ():
-            if triple.relation not in labels and triple.relation != NA:
-                if triple.relation in names:
-                    triple.relation = names[triple.relation]
-                else:
-                    unlisted[triple.relation] += 1
-        yield record
+        yield replace(record, triples=record.triples and list(map(named, record.triples)))
     for relation, count in unlisted.items():
         log.warning(f"The label map lacks {relation}. Its {count:,} triples are kept under that name.")

@@ -4,14 +4,13 @@ import logging
 import re
 from collections.abc import Callable
 from html.parser import HTMLParser
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import regex
 
 from hfre.data.io.text import first_bytes, foreign_file, inner_suffix, read_text
-from hfre.errors import InputError
+from hfre.errors import require_extra
 
 log = logging.getLogger(__name__)
 
@@ -90,15 +89,10 @@ def _keep_unclosed_tags_as_text(tokens: list[Any]) -> None:
             token.type = "text"
 
 
-def _extra(module: str, path: Path) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(f"{path}: PDF and DOCX need an extra. Run `pip install 'hfre[documents]'`.") from None
-
-
 def _pdf(path: Path) -> str:
-    pypdf = _extra("pypdf", path)
+    require_extra("documents", f"Reading {path}", "pypdf")
+    import pypdf
+
     with foreign_file(path, "a PDF"):
         text = "\n".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
     if not text.strip():
@@ -121,7 +115,9 @@ def _word_text(element: Any) -> str:
 
 
 def _docx(path: Path) -> str:
-    docx = _extra("docx", path)
+    require_extra("documents", f"Reading {path}", "docx")
+    import docx
+
     with foreign_file(path, "a DOCX document"):
         return _tidy(_word_text(docx.Document(str(path)).element.body))
 

@@ -19,7 +19,7 @@ from hfre.data.io.rows import file_rows, has_rows, is_table, memory_rows
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, inner_suffix, read_start
-from hfre.data.io.values import shown
+from hfre.data.io.values import relation_key, shown
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.records import Record
@@ -31,7 +31,12 @@ Source = PathLike | Record | Iterable[Any]
 
 
 def read_records(
-    source: Source, *, format: str | None = None, labels: PathLike | None = None, strict: bool = False
+    source: Source,
+    *,
+    format: str | None = None,
+    labels: PathLike | None = None,
+    relations: Iterable[str] = (),
+    strict: bool = False,
 ) -> Iterator[Record]:
     """Yield checked records, with every mention located, from any known format.
 
@@ -40,10 +45,12 @@ def read_records(
             records or dicts, or a list of any of these.
         format: A name from `hfre.data.FORMATS`. By default the content tells.
         labels: A label map, which names numbered relations.
+        relations: Known names, whose spelling wins over the source's, as `works_for` over `Works for`.
         strict: Stop at the first bad row, even in an input large enough for a few to be skipped.
     """
     format = checked_format(format)
-    new_tally = partial(Tally, strict=strict, first_spellings={})  # all the parts spell a relation alike
+    spellings = {relation_key(name): name for name in relations}
+    new_tally = partial(Tally, strict=strict, first_spellings=spellings)  # all the parts spell a relation alike
     found = chain.from_iterable(_read_part(part, format, new_tally) for part in parts_of(source))
     return found if labels is None else with_label_map(found, read_label_map(labels))
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -60,22 +60,37 @@ def _parquet_rows(path: Path) -> Rows:
 def _arrow_rows(batches: Iterable[Any]) -> Iterator[dict[str, Any]]:
     """Plain rows, with class labels as their names and JSON columns decoded."""
     for batch in batches:
-        features = (
-            json.loads((batch.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-        )
-        classes = {
-            key: kind["names"]
-            for key, kind in features.items()
-            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
-        }
+        notes = json.loads((batch.schema.metadata or {}).get(b"huggingface", "{}"))
         encoded = [field.name for field in batch.schema if getattr(field.type, "extension_name", "") == "arrow.json"]
-        for row in batch.to_pylist():
-            for key, names in classes.items():
-                if row.get(key) is not None:
-                    row[key] = names[row[key]] if row[key] >= 0 else None
+        for row in _with_class_names(batch.to_pylist(), notes.get("info", {}).get("features", {})):
             for key in encoded:
                 row[key] = row[key] and json.loads(row[key])
             yield row
+
+
+def _with_class_names(rows: Iterable[dict[str, Any]], features: dict[str, Any]) -> Iterable[dict[str, Any]]:
+    """`features` are those of a dataset, as JSON values."""
+    classed = {key: kind for key, kind in features.items() if "ClassLabel" in str(kind)}
+    return (_named(row, classed) for row in rows) if classed else rows
+
+
+def _named(value: Any, kind: Any) -> Any:
+    match value, kind:
+        case int(), {"_type": "ClassLabel", "names": names}:
+            return names[value] if value >= 0 else None
+        case list(), {"feature": inner} | [inner]:
+            return [_named(item, inner) for item in value]
+        case dict(), dict():
+            return {key: _named(item, kind.get(key)) for key, item in value.items()}
+    return value
+
+
+def _dataset_rows(dataset: Any) -> Iterable[dict[str, Any]]:
+    if not hasattr(dataset, "format"):  # a stream: once filtered, it turns into Arrow with a loss, or not at all
+        dataset = dataset.with_format(None)
+    elif dataset.format["type"] != "custom":  # Arrow is faster, but would pass over `with_transform`
+        return _arrow_rows(dataset.with_format("arrow").iter(_BATCH))
+    return _with_class_names(dataset, dataset.features.to_dict())
 
 
 def is_table(source: object) -> bool:
@@ -84,13 +99,15 @@ def is_table(source: object) -> bool:
 
 
 def memory_rows(source: Any) -> Rows:
-    """The rows of a Dataset, a data frame, a mapping in FewRel's layout, one row, or any iterable of rows."""
+    """The rows of a Dataset or its slice, a data frame, a mapping in FewRel's layout, one row, or an iterable."""
     if isinstance(source, Mapping):
         if any(map(is_table, source.values())):
             raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
+        if "text" in source and all(isinstance(cells, list) for cells in source.values()):  # a slice of a Dataset
+            return enumerate((dict(zip(source, cells, strict=True)) for cells in zip_longest(*source.values())), 1)
         return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
     if hasattr(source, "with_format") and source.features:
-        source = _arrow_rows(source.with_format("arrow").iter(_BATCH))
+        source = _dataset_rows(source)
     elif hasattr(source, "itertuples"):
         source = _frame_rows(source)
     return enumerate(source, 1)

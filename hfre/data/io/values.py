@@ -42,11 +42,16 @@ def label(value: Any) -> str | None:
     raise BadRow(f"{shown(value)} stands where a name or an id should. Give a string.")
 
 
+def relation_key(relation: str) -> str:
+    """What the spellings of one relation have in common."""
+    return normalise(relation.replace("_", " ")).rstrip(".")
+
+
 def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> str:
     """The relation as the input first spelt it, with the format's own words for "none" read as NA."""
     written = (label(value) or "").strip()
     if written not in tally.spellings:
-        if not (key := normalise(written.replace("_", " ")).rstrip(".")):
+        if not (key := relation_key(written)):
             raise BadRow("the relation is empty. Name it, or write NA for no relation.")
         denies = key in _NO_RELATION or written in no_relation
         tally.spellings[written] = NA if denies else tally.first_spellings.setdefault(key, written)

@@ -36,12 +36,17 @@ to_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
 
-def record_line(record: Record) -> str:
-    """One record as a line of JSON Lines, with its line end."""
-    line = to_json(record.to_dict())
+def one_line(value: Any) -> str:
+    """JSON that no tool takes for several lines."""
+    line = to_json(value)
     for character, escaped in _LINE_BREAKS.items():
         line = line.replace(character, escaped)
-    return line + "\n"
+    return line
+
+
+def record_line(record: Record) -> str:
+    """One record as a line of JSON Lines, with its line end."""
+    return one_line(record.to_dict()) + "\n"
 
 
 def check_output(out: PathLike | None, overwrite: bool = False) -> None:

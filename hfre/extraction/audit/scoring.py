@@ -55,7 +55,7 @@ def audit(
     if not isinstance(judge, PairModel):
         raise InputError("A few-shot model cannot audit. Train one with `hfre train bags` or `train factor-graph`.")
     reader = None if entailment is None else Entailment(entailment, judge.device, precision)
-    records = Audit(_unscored(record) for record in read_records(data, format=format))
+    records = Audit(_unscored(record) for record in read_records(data, format=format, relations=judge.relations))
     _score(judge, reader, records, threshold, precision)
     for path, make in ((out, records.copy), (clean, lambda: records.cleaned(relabel)), (review, records.for_review)):
         if path is not None and is_main_process():

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from hfre.data.episodes.pool import Example
+from hfre.data.io.values import relation_key
 from hfre.data.spans.passages import sentences_of
 from hfre.errors import InputError
 from hfre.models.fewshot.decoding import Agreement
@@ -19,6 +20,8 @@ from hfre.models.fewshot.tensors import Support
 from hfre.records import NA, Record, Triple
 
 log = logging.getLogger(__name__)
+
+_ROUNDING = 0.03  # the share by which bf16 may move a vector
 
 
 class ExampleSet:
@@ -30,7 +33,9 @@ class ExampleSet:
     def __init__(
         self, runner: Runner, records: Sequence[Record], symmetric: Collection[str] = (), vectors: Tensor | None = None
     ) -> None:
-        self.runner, self.records, self.symmetric = runner, list(records), sorted(set(symmetric))
+        self.runner, self.records = runner, list(records)
+        spelt = {relation_key(t.relation): t.relation for record in self.records for t in record.triples or ()}
+        self.symmetric = sorted({spelt.get(relation_key(name), name) for name in symmetric})
         self.sentences = [
             replace(sentence, triples=[self.oriented(triple) for triple in sentence.triples])
             for record in self.records
@@ -68,6 +73,11 @@ class ExampleSet:
             widest = runner.model.config.max_span_words
             log.warning("%d example entities have over %d words. Ones so long are only found if given.", count, widest)
         return torch.stack(runner.in_batches(rows, lambda batch, encoded: runner.describe(encoded, pairs[batch])))
+
+    def is_stale(self) -> bool:
+        """Whether stored vectors come from other weights than the runner's, or from int8. One example tells."""
+        fresh = self.describe(self.examples[:1])[0].float()
+        return bool((fresh - self.vectors[0]).norm() > _ROUNDING * fresh.norm())
 
     def support_without(self, text: str) -> Support:
         """What the model matches against, were the examples in the sentence `text` left out."""

@@ -37,11 +37,13 @@ def load_examples(runner: Runner, names: NameMatcher | None) -> tuple[ExampleFin
         raise InputError(f"{name} lacks {EXAMPLES} or {VECTORS}. Copy or download the whole extractor again.")
     with loading(name):
         settings, vectors = json.loads(settings_file.read_bytes()), load_file(vectors_file)
-    if settings["digest"] != _digest(records_file):  # the user has edited the examples
-        vectors = {}
+        digest, symmetric, threshold = settings["digest"], settings["symmetric"], settings["threshold"]
     records = list(read_records(records_file, strict=True))
-    examples = ExampleSet(runner, records, settings["symmetric"], vectors.get("examples"))
-    return ExampleFinder(examples, names, vectors.get("negatives")), settings["threshold"]
+    if digest == _digest(records_file):  # or the user has edited the examples
+        examples = ExampleSet(runner, records, symmetric, vectors.get("examples"))
+        if not examples.is_stale():
+            return ExampleFinder(examples, names, vectors.get("negatives")), threshold
+    return ExampleFinder(ExampleSet(runner, records, symmetric), names), threshold
 
 
 def _digest(path: Path) -> str:

@@ -146,7 +146,7 @@ class BagRelationModel(PairModel):
 
     @property
     def collator(self) -> BagCollator:
-        return BagCollator(self.tokenizer, self.config)
+        return BagCollator(self.required_tokenizer(), self.config)
 
     def forward(
         self,

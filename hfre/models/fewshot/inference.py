@@ -110,7 +110,7 @@ class Runner:
 
 def _with_cast_backbone(model: FewShotTripleModel, dtype: torch.dtype) -> FewShotTripleModel:
     """`model`, or a copy of it whose encoder is in `dtype`. The caller's model stays as it is."""
-    if any(weight.element_size() == 2 for weight in model.head.parameters()):  # loaded with `dtype=`; heads need fp32
+    if any(weight.element_size() != 4 for weight in model.head.parameters()):  # loaded with `dtype=`; heads need fp32
         model = copy.deepcopy(model).float()
     if isinstance(model.backbone, Int8Backbone) or model.backbone.dtype == dtype:
         return model

@@ -78,7 +78,7 @@ class FewShotTripleModel(HfreModel):
 
     @cached_property
     def word_encoder(self) -> WordEncoder:
-        return WordEncoder(self.tokenizer)
+        return WordEncoder(self.required_tokenizer())
 
     @property
     def longest_input(self) -> int:
@@ -101,7 +101,7 @@ class FewShotTripleModel(HfreModel):
         embeddings = self.get_input_embeddings()(input_ids)
         if self.shapes is not None:
             embeddings = embeddings + self.shapes(shape_ids)
-        if self.training and not embeddings.is_cuda:
+        if self.training and embeddings.is_cpu:
             return self._run_without_padding(embeddings, attention_mask)
         return self._run(embeddings, attention_mask)
 

@@ -53,6 +53,7 @@ class FewShotSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.without = (self.without,) if isinstance(self.without, str) else self.without
         paper = self.preset == "paper"
         self.fill(method="mpe" if paper else "span")
         self.fill(encoder="google-bert/bert-base-cased" if paper else _SMALL_ENCODER)

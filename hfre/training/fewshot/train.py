@@ -7,6 +7,7 @@ from typing import Any
 
 from hfre.data.episodes.pool import Pool
 from hfre.data.episodes.splits import divide, require_two_examples
+from hfre.errors import InputError
 from hfre.evaluation.fewshot import EPISODES, evaluate_fewshot
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.model import FewShotTripleModel
@@ -69,6 +70,8 @@ def train_fewshot(
 
 def fine_tune(model: FewShotTripleModel, examples: list[Record], **options: Any) -> FewShotTripleModel:
     """A copy of `model` after a few steps on a user's examples. With no development data, the last is kept."""
+    for name in options.keys() & {"method", "encoder", "mixed_layer", "signed", "without", "splits"}:
+        raise InputError(f"Fine-tuning keeps the model as it is built, and uses every example. Leave out {name!r}.")
     steps = {} if "epochs" in options else {"steps": 40}
     config = model.config
     own = {"method": config.method, "encoder": model.backbone.config.name_or_path, "mixed_layer": config.mixed_layer}
