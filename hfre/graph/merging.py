@@ -28,7 +28,8 @@ def _statements(records: Iterable[Record], left_out: Counter[str]) -> Iterator[t
                 left_out["are marked noisy" if noisy else f"have the relation {NA}"] += 1
                 continue
             start, end = sentences.around(triple.head, triple.tail)
-            evidence = Evidence(*origin, record.text[start:end], start, triple.head, triple.tail, triple.score)
+            score = None if triple.noisy else triple.score  # a corrected row still has the wrong label's
+            evidence = Evidence(*origin, record.text[start:end], start, triple.head, triple.tail, score)
             yield place, triple.relation, evidence
 
 
@@ -70,8 +71,11 @@ def merge(
 
     for reason, count in left_out.items():
         log.warning("Left out %d triples that %s.", count, reason)
+    inner = Counter(end.text for *_, one in statements for end in (one.head, one.tail) if end.start > one.start)
     for entity in entities.values():
         usual = min(entity.spellings, key=lambda text: (-entity.spellings[text], text))
+        if (lower := usual[:1].lower() + usual[1:]) in entity.spellings and inner[lower] > inner[usual]:
+            usual = lower  # its capital only opens sentences
         name, owner = aliases.name(usual), entities.get(aliases.key(normalise(usual)), entity)
         entity.name = name if name and name != entity.id and owner is entity else " ".join(usual.split())
     for fact in facts.values():
@@ -80,7 +84,7 @@ def merge(
     return list(facts.values()), aliases
 
 
-def mark_new(facts: list[Fact], table: Iterable[tables.Fact], aliases: Aliases) -> None:
+def mark_new(facts: list[Fact], table: Sequence[tables.Fact], aliases: Aliases) -> None:
     """A row matches an entity by id where both have one, and otherwise by any of its names, spelt as `align` allows."""
     by_key = {entity.key: entity for entity in entities_of(facts)}
     by_name = defaultdict(list)
@@ -98,6 +102,8 @@ def mark_new(facts: list[Fact], table: Iterable[tables.Fact], aliases: Aliases) 
         for head in matches(row.head, row.head_id)
         for tail in matches(row.tail, row.tail_id)
     }
+    symmetric = {fold(row.relation) for row in table if row.symmetric}
     for fact in facts:
         head, relation, tail = fact.head, fold(fact.relation), fact.tail
-        fact.new = not ((head, relation, tail) in known or (fact.symmetric and (tail, relation, head) in known))
+        both_ways = fact.symmetric or relation in symmetric
+        fact.new = not ((head, relation, tail) in known or (both_ways and (tail, relation, head) in known))

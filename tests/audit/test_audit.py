@@ -172,3 +172,12 @@ def test_two_processes_give_the_output_of_one(folder, tmp_path):
     one = hfre.audit(folder / "model", DATA, out=tmp_path / "one.jsonl")
     assert (tmp_path / "two.jsonl").read_text() == (tmp_path / "one.jsonl").read_text()
     assert printed["per_relation"] == one.per_relation()
+
+
+def test_a_documents_only_pair_is_read_and_reviewed_by_its_sentence():
+    filler = "Nothing happened that day. " * 30
+    (record,) = read_records([{"text": f"{filler}Ines sued Brio. {filler}", "triples": [("Ines", "sued", "Brio")]}])
+    assert [instance.text for instance in Bags.from_records([record]).instances] == ["Ines sued Brio."]
+    record.triples[0].score, record.triples[0].noisy = 0.1, True
+    (row,) = Audit([record]).for_review()
+    assert (row.text, row.triples[0].tail.span, row.triples[0].noisy) == ("Ines sued Brio.", (10, 14), True)

@@ -117,3 +117,10 @@ def test_a_labelled_document_gives_the_bags_of_its_sentences():
     records = [replace(sentence(f"Name{n}", "sued", f"Firm{n}"), complete=True) for n in range(80)]
     whole, apart = Bags.from_records([as_document(records)]), Bags.from_records(records)
     assert len(whole) == 160 and all(whole[whole.pairs.index(pair)] == apart[at] for at, pair in enumerate(apart.pairs))
+
+
+def test_a_relation_with_one_pair_is_reported(caplog):
+    BagSplits.read(
+        [sentence("Ines", "sued", "Brio"), sentence("Noor", "sued", "Vela"), sentence("Ravi", "left", "Tarn")]
+    )
+    assert "misspelt? left." in caplog.text

@@ -53,3 +53,8 @@ def test_a_folded_span_leads_back_to_the_same_words():
         for word in re.finditer(r"\S+", folded.text):
             if span := folded.span(*word.span()):
                 assert fold(text[span[0] : span[1]]) == word[0]
+
+
+def test_every_spelling_of_a_listed_name_is_one_entity():
+    found = NameMatcher(["IL-6"]).find("IL-6, IL\u20116 and IL\u20136")
+    assert [mention.entity for mention in found] == ["il-6"] * 3 and found[0].id is None

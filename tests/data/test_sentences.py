@@ -14,6 +14,8 @@ from hfre.data.spans.sentences import MAX_SENTENCE, split_sentences
         ["李华出生于杭州。", "他是老师！"],
         ['She said "sell.', " Ms. Lund left in May.", ' He said "Go!" and went.', " (It was Bo's.)", " Done."],
         ["Orla Sdn. Bhd. is in Ste. Anne.", " It hired Tom.", " iLund did not."],
+        ["Orla (0700.HK) and Tarn (TRN.L) use ASP.NET in the USA.", "They met."],
+        ["奥拉（600519.SH）收购了塔恩。", "他是老师！"],
         ["Buyers:", "\n- Orla", "\n- Tarn"],
         ["we left , he said . ''", "\nthey stayed ."],
     ],

@@ -187,3 +187,14 @@ def test_the_files_of_one_input_spell_a_relation_alike(tmp_path):
     names = "works_for", "Works For"
     files = [save(tmp_path / f"{name}.csv", f"text,head,relation,tail\nBo at Orla,Bo,{name},Orla\n") for name in names]
     assert facts_in(read_records(files)) == [("Bo", "works_for", "Orla")] * 2
+
+
+def test_merged_rows_keep_each_value_of_their_other_columns(tmp_path):
+    rows = "text,head,relation,tail,by,verdict,note\nA B C,A,owns,B,me,right,\nA B C,A,owns,C,me,wrong,check\n"
+    (record,) = read_records(save(tmp_path / "a.csv", rows))
+    assert record.meta == {"by": "me", "verdict": ["right", "wrong"], "note": "check"}
+
+
+def test_na_makes_a_negative_example_though_complete_is_empty(tmp_path):
+    rows = "text,head,relation,tail,complete\nRain.,,NA,,\nSnow.,,,,\n"
+    assert [record.is_negative for record in read_records(save(tmp_path / "a.csv", rows))] == [True, False]

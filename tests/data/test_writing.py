@@ -5,6 +5,7 @@ import pytest
 
 from hfre import InputError, Mention, Record, Triple
 from hfre.data import read_records, record_line, write_records
+from hfre.data.bags.table import Bags
 from hfre.data.io.writing import SUFFIXES
 from tests.data.samples import facts_in
 
@@ -87,3 +88,10 @@ def test_a_full_disk_is_an_os_error_and_leaves_no_file(suffix, tmp_path):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_table_keeps_the_negatives_of_a_complete_record(tmp_path):
+    row = {"text": "A owns B, not C", "triples": [("A", "owns", "B")], "entities": ["C"], "complete": True}
+    write_records(read_records([row]), tmp_path / "a.csv")
+    before, after = (Bags.from_records(read_records(source)) for source in ([row], tmp_path / "a.csv"))
+    assert after.pairs == before.pairs and len(before) == 6 and (after.labels == before.labels).all()

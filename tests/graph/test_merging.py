@@ -235,3 +235,23 @@ def test_a_fact_that_align_would_match_is_not_new():
 def test_a_symmetric_relation_that_no_fact_has_is_reported(caplog):
     Graph.from_records(corpus(1), symmetric=["sued", "suedd"])
     assert "declared symmetric: suedd." in caplog.text
+
+
+def test_a_graphs_table_serves_as_the_facts_of_its_own_text(tmp_path):
+    texts = ["Zolan binds Tarn.", "We saw that zolan binds Brio.", *(f"Tarn binds Firm{n}." for n in range(12))]
+    facts = [
+        ("zolan", "binds", "Tarn"),
+        ("zolan", "binds", "Brio"),
+        *(("Tarn", "binds", f"Firm{n}") for n in range(12)),
+    ]
+    records = list(hfre.data.read_records(hfre.align(texts, facts=facts, symmetric="binds")))
+    Graph.from_records(records, symmetric="binds").save(tmp_path / "graph.csv")
+    again = hfre.data.read_records(hfre.align(texts, facts=tmp_path / "graph.csv"))
+    assert [[triple.relation for triple in record.triples] for record in again] == [["binds"]] * len(texts)
+    assert not any(fact.new for fact in Graph.from_records(records, facts=tmp_path / "graph.csv"))
+
+
+def test_a_corrected_row_loses_the_score_of_its_wrong_label():
+    row = {"text": "A owns B", "head": "A", "relation": "owns", "tail": "B", "score": 0.01}
+    (fact,) = Graph.from_records([row | {"noisy": True, "suggested": "owns"}], min_score=0.5)
+    assert fact.score is None

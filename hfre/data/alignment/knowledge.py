@@ -35,7 +35,7 @@ class KnowledgeBase:
         if unknown := symmetric and set(symmetric) - {relation for _, relation, _ in self.facts}:
             raise InputError(f"--symmetric names {min(unknown)!r}, which no fact has. Spell it as the table does.")
         self._chained_hubs: dict[tuple[str, str], bool] = {}
-        self._one_way = _one_way_relations(self.facts) - set(symmetric)
+        self._one_way = _one_way_relations(self.facts) - {*symmetric, *(f.relation for f in facts if f.symmetric)}
 
     def relations(self, head: str, tail: str) -> tuple[str, ...]:
         return tails.get(tail, ()) if (tails := self._tails.get(head)) else ()

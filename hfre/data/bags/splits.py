@@ -68,6 +68,8 @@ class BagSplits:
                 log.warning("No training pair is labelled NA, so the model will see a relation in most pairs.")
             elif not seen:
                 log.warning("The relation %r has no training rows, so the model cannot learn it.", name)
+        if single := [name for name, seen in zip(train.relations, train.facts.sum(0), strict=True) if seen == 1]:
+            log.warning("These relations have one training pair each. Are they misspelt? %s.", ", ".join(single[:10]))
         if not dev.facts.any():
             log.warning("There are no development facts, so the last round and a threshold of 0.5 are kept.")
         test = None if test is None else test.with_relations(train.relations)

@@ -1,7 +1,9 @@
 """One triple to a row, under the columns text, head, relation and tail."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import jiter
@@ -9,7 +11,7 @@ import jiter
 from hfre.data.formats import records
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, name_columns
 from hfre.data.io.tally import Tally
-from hfre.data.io.values import label, relation_name
+from hfre.data.io.values import flag, label, relation_name
 from hfre.records import NA, Mention, Record
 
 TEXT_COLUMNS: Columns = {"text": ("sentence", "content", "document", "example"), "id": (), "source": (), "meta": ()}
@@ -20,7 +22,6 @@ COLUMNS: Columns = {
         ("head_start", "head_end", "tail_start", "tail_end", "score", "noisy", "suggested", "complete"), ()
     ),
 }
-_FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
 
 
 @lru_cache(maxsize=16)
@@ -59,10 +60,6 @@ def mention_in(row: Mapping[str, Any], role: str) -> Any:
     return {"text": row.get(role)} | {part: row.get(f"{role}_{part}") for part in ("start", "end", "id", "type")}
 
 
-def _flag(cell: Any) -> Any:
-    return _FLAGS.get(str(cell).strip().lower(), cell)
-
-
 def _meta(cells: dict[str, Any], others: dict[str, Any]) -> Any:
     """The `meta` column, which holds JSON in hfre's own tables, and the columns that hfre has no use for."""
     meta = cells.get("meta")
@@ -85,21 +82,23 @@ def parse(row: Mapping[str, Any], tally: Tally) -> Record:
     if has_pair or (relation is not None and relation_name(relation, tally) != NA):
         score = label(cells.get("score"))
         triple = {"head": head, "relation": relation, "tail": tail, "score": score and score.replace(",", ".")}
-        fields["triples"] = [triple | {"noisy": _flag(cells.get("noisy")), "suggested": cells.get("suggested")}]
-    elif cells.get("complete", True) is not None:  # a negative example; an empty `complete` marks unlabelled text
+        fields["triples"] = [triple | {"noisy": flag(cells.get("noisy")), "suggested": cells.get("suggested")}]
+    elif relation is not None or cells.get("complete", True) is not None:  # an empty `complete` marks unlabelled text
         fields["triples"] = []
         if "complete" not in cells:
             tally.note("rows with no pair read as negative examples")
-    return records.parse(fields | {"complete": _flag(cells.get("complete"))}, tally)
+    return records.parse(fields | {"complete": flag(cells.get("complete"))}, tally)
 
 
 def merge(rows: Iterable[Record], by_id: bool = False) -> Iterator[Record]:
     """Join the rows that have one text (and with `by_id`, one id and source), in order of first appearance."""
     merged: dict[object, Record] = {}
-    seen = set()
+    seen, metas = set(), defaultdict(list)
     for row in rows:
         key = (row.text, row.id, row.source) if by_id else row.text
         record = merged.setdefault(key, row)
+        if record is not row:
+            metas[key].append(row.meta)
         triples, row.triples = row.triples, None if row.triples is None else []
         for triple in triples or ():
             if (identity := (key, triple.head, triple.relation, triple.tail)) not in seen:
@@ -107,4 +106,17 @@ def merge(rows: Iterable[Record], by_id: bool = False) -> Iterator[Record]:
                 if not record.triples and record is not row:
                     record.triples, record.complete = [], row.complete
                 record.triples.append(triple)  # type: ignore[union-attr]
+    for key, later in metas.items():
+        merged[key].meta = _joined([merged[key].meta, *later])
     yield from merged.values()
+
+
+def _joined(cells: list[Any]) -> Any:
+    """The one value that the rows have, or else each row's in a list. Dicts are joined key by key."""
+    filled = [cell for cell in cells if cell is not None]
+    if all(cell == filled[0] for cell in filled):
+        return filled[0] if filled else None
+    if not all(isinstance(cell, dict) for cell in filled):
+        return cells
+    columns = {name: [(cell or {}).get(name) for cell in cells] for name in dict.fromkeys(chain.from_iterable(filled))}
+    return {name: _joined(column) for name, column in columns.items()}

@@ -11,11 +11,12 @@ from hfre.data.io.reading import Source, is_path, local_path, parts_of
 from hfre.data.io.rows import file_rows, memory_rows
 from hfre.data.io.tables import TRIPLE_COLUMNS, Columns, Table, name_columns
 from hfre.data.io.tally import BadRow, Rows, Tally
-from hfre.data.io.values import label, relation_name, shown
+from hfre.data.io.values import flag, label, relation_name, shown
 from hfre.errors import InputError
 from hfre.records import normalise
 
 _TRIPLE = "head", "relation", "tail"
+_FACT_COLUMNS: Columns = {**TRIPLE_COLUMNS, "symmetric": ()}
 _NAME = ("entity", "canonical", "canonical_name", "entity_name")
 _ALIAS_COLUMNS: Columns = {"name": (*_NAME, "id", "entity_id"), "alias": ("aliases", "synonym", "synonyms")}
 _ENTITY_COLUMNS: Columns = {
@@ -46,6 +47,7 @@ class Fact:
     tail_id: str | None = None
     head_type: str | None = None
     tail_type: str | None = None
+    symmetric: bool = False
 
     @property
     def head_entity(self) -> str:
@@ -58,7 +60,7 @@ class Fact:
 
 def read_facts(source: Source) -> list[Fact]:
     """Facts from a table with the columns head, relation and tail, or from tuples or dicts of the three."""
-    return with_sound_ids(list(_read(source, TRIPLE_COLUMNS, _TRIPLE, _fact, "facts")))
+    return with_sound_ids(list(_read(source, _FACT_COLUMNS, _TRIPLE, _fact, "facts")))
 
 
 def read_aliases(source: Source) -> list[tuple[str, str]]:
@@ -169,6 +171,7 @@ def _fact(row: Mapping[str, Any], tally: Tally) -> Fact:
     if len(row) > 3:
         fact.head_id, fact.tail_id = _id(row.get("head_id")), _id(row.get("tail_id"))
         fact.head_type, fact.tail_type = _optional(row.get("head_type")), _optional(row.get("tail_type"))
+        fact.symmetric = flag(row.get("symmetric")) is True
     return fact
 
 

@@ -10,6 +10,7 @@ from hfre.data.io.tally import BadRow, Tally
 from hfre.records import NA, normalise
 
 _NO_RELATION = frozenset({"na", "n/a", "no relation"})
+_FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
 
 
 def shown(value: Any) -> str:
@@ -40,6 +41,11 @@ def label(value: Any) -> str | None:
     if isinstance(value, UUID | PurePath):
         return str(value)
     raise BadRow(f"{shown(value)} stands where a name or an id should. Give a string.")
+
+
+def flag(cell: Any) -> Any:
+    """True or False, however a table spells them. Anything else stays as it is."""
+    return _FLAGS.get(str(cell).strip().lower(), cell)
 
 
 def relation_key(relation: str) -> str:

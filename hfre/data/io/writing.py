@@ -5,17 +5,19 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from hfre.data.bags.table import labelled_pairs
 from hfre.data.io.reading import read_records
 from hfre.data.io.rows import is_table
 from hfre.data.io.table_writing import MAX_CELL, write_table
 from hfre.data.io.tables import TABLE_SUFFIXES
 from hfre.data.spans.passages import Passages
 from hfre.files import PathLike, require_suffix, require_writable, whole_file
-from hfre.records import Record, Triple
+from hfre.records import NA, Record, Triple
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +100,7 @@ def _table_rows(record: Record) -> Iterator[list[Any]]:
     complete = None if record.triples is None else record.complete
     meta = None if record.meta is None else to_json(record.meta)
     metas = chain([meta], repeat(None if meta and len(meta) > MAX_CELL else meta))  # or the file grows as its square
-    for start, end, triples in _passages(record):
+    for start, end, triples in _passages(_with_implied_pairs(record)):
         first, last = [record.id, record.text[start:end]], [complete, record.source]
         if not triples:
             yield [*first, *[None] * (len(_HEADER) - 5), *last, next(metas)]
@@ -107,6 +109,14 @@ def _table_rows(record: Record) -> Iterator[list[Any]]:
             offsets = [offset - start for offset in (*head.span, *tail.span)]
             details = [head.id, tail.id, head.type, tail.type, triple.noisy, triple.suggested]
             yield [*first, head.text, triple.relation, tail.text, triple.score, *offsets, *details, *last, next(metas)]
+
+
+def _with_implied_pairs(record: Record) -> Record:
+    """A table has no `entities`, so the negatives that they imply are spelt out."""
+    if not (record.complete and record.entities) or record.mentions == replace(record, entities=[]).mentions:
+        return record
+    implied = [Triple(head, NA, tail) for place, head, _, tail in labelled_pairs(record) if place < 0]
+    return replace(record, triples=[*(record.triples or ()), *implied]) if implied else record
 
 
 def _passages(record: Record) -> Iterator[tuple[int, int, list[Triple]]]:

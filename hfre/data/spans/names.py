@@ -7,7 +7,7 @@ from itertools import accumulate, compress, count
 
 from hfre.data.io.facts import Name
 from hfre.data.spans.words import TOKEN, Folded
-from hfre.records import Mention
+from hfre.records import Mention, normalise
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,10 @@ class NameMatcher:
         mentions = []
         for start, end, names in self.matches(text):
             known = names[0] if len({name.id for name in names}) == 1 else Name("")
-            mentions.append(Mention(text[start:end], start, end, known.id, known.type))
+            mention = Mention(text[start:end], start, end, known.id, known.type)
+            if len(names) == 1 and known.id is None and mention.entity != normalise(known.text):
+                mention.id = normalise(known.text)  # or another dash or accent would make it another entity
+            mentions.append(mention)
         return mentions
 
     def matches(self, text: str) -> list[Match]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hfre.data.spans.sentences import split_sentences
 from hfre.records import Mention, Record, Span, Triple
@@ -10,8 +11,8 @@ _LONGEST_SAMPLE = 1000  # characters
 
 
 def is_document(record: Record) -> bool:
-    """Whether it is too long to be read whole for each of its pairs. A corpus's long row about one pair is not."""
-    return len(record.text) > _LONGEST_SAMPLE and len(record.mentions) > 2
+    """Whether it is too long to be read whole for each of its pairs."""
+    return len(record.text) > _LONGEST_SAMPLE
 
 
 def _sentence_spans(text: str, unbroken: Iterable[Span]) -> list[Span]:
@@ -43,7 +44,7 @@ def _moved(mention: Mention, shift: int) -> Mention:
 
 
 def moved(triple: Triple, shift: int) -> Triple:
-    return Triple(_moved(triple.head, shift), triple.relation, _moved(triple.tail, shift), triple.score)
+    return replace(triple, head=_moved(triple.head, shift), tail=_moved(triple.tail, shift))
 
 
 def sentences_of(document: Record, unbroken: Iterable[Span] = ()) -> list[tuple[int, Record]]:

@@ -23,7 +23,14 @@ _MISLEADING = re.compile(r"""[\r\n"'“”‘’«»()\[\]{}「」『』（）\u
 _WHOLE_WORDS = re.compile(r"(?:['’]s|\b(?:[Mm]ay|no|me|art|ill|Fed|Ken|Yahoo))(?=\s?\.\W+[A-Z])")
 _SHORT_FORMS = re.compile(r"\b(Ms|Pte|Pty|Sdn|Ste)\.")  # that it does not know
 _CLOSERS = re.compile(r"""(?:["'”’»)\]」』）]| '')*""")
-_GOES_ON = re.compile(r"\s*(?:[,;:]|--)|(?<=[\"'”’)]) [a-z]|(?<=\b[A-Z][a-z]{2}\.) [a-z]+\b|\s*$")
+_GOES_ON = re.compile(
+    r"""\s*(?:[,;:]|--|$)
+      | (?<=["'”’)])\ [a-z]
+      | (?<=\b[A-Z][a-z]{2}\.)\ [a-z]+\b    # after a short form that the splitter does not know
+      | (?<=\w\.)[A-Z]+(?![a-z])             # within a name or a ticker: ASP.NET, 0700.HK
+    """,
+    re.VERBOSE,
+)
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
