@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hfre.data import Source, read_records
 from hfre.data.io.facts import read_aliases, read_facts
+from hfre.data.io.spellings import Spellings
 from hfre.errors import require_fraction
 from hfre.extraction.extractor import Extractor
 from hfre.files import PathLike
@@ -56,13 +57,14 @@ class Graph:
             format: The format of `records`, if it is not to be recognised from the content.
         """
         require_fraction("--min-score", min_score)
-        named = set(as_names(symmetric))
         model, declared = (None, []) if model is None else _model_and_symmetric(model)
+        known = model.relations if isinstance(model, PairModel) else []
+        named = set(map(Spellings(known), as_names(symmetric)))
         symmetric = named.union(declared)
         alias_pairs = [] if aliases is None else read_aliases(aliases)
         table = None if facts is None else read_facts(facts)
 
-        stream = read_records(records, format=format, relations=model.relations if isinstance(model, PairModel) else ())
+        stream = read_records(records, format=format, relations=known)
         if isinstance(model, PairModel):
             kept = list(stream)
             merged, names = merge(kept, alias_pairs, symmetric)

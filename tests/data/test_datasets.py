@@ -21,7 +21,7 @@ def test_a_dataset_is_memory_mapped_and_loses_nothing():
     assert data.cache_files and data[0]["meta"]["n"][0] == 1
     assert list(read_records(data)) == list(read_records(pickle.loads(pickle.dumps(data)))) == records
     assert list(read_records(data.select([3, 0]))) == [records[3], records[0]]
-    assert list(read_records(data.to_iterable_dataset())) == list(read_records(list(data)))
+    assert list(read_records(data.to_iterable_dataset())) == records
 
 
 def test_a_dataset_reads_back_from_pandas():
@@ -134,7 +134,8 @@ ROWS = [
 
 def test_a_dataset_gives_the_rows_that_it_shows():
     data, expected = hfre.load_dataset(ROWS), list(read_records(ROWS))
-    assert list(read_records(data[:])) == expected
+    with pytest.raises(InputError, match="select"):
+        list(read_records(data[:]))
     assert list(read_records(data.to_iterable_dataset().filter(lambda row: True))) == expected
     emptied = data.with_transform(lambda batch: batch | {"triples": [[] for _ in batch["text"]]})
     assert [record.triples for record in read_records(emptied)] == [[], [], []]

@@ -130,3 +130,9 @@ def test_record_objects_are_read_as_their_dicts_are_and_stay_as_they_were(tmp_pa
     read = read_records(records, labels=save(tmp_path / "labels.json", '{"owns": 1}'))
     assert [record.triples[0].relation for record in read] == ["works_for", "works_for", "NA", "owns"]
     assert [record.triples[0].relation for record in records] == names
+
+
+def test_a_known_spelling_wins_and_an_exact_one_stays():
+    rows = [{"text": f"A B {name}", "triples": [("A", name, "B")]} for name in ("SUED", "sued", "Left", "left")]
+    read = read_records(rows, relations=["Sued", "sued"])
+    assert [record.triples[0].relation for record in read] == ["Sued", "sued", "Left", "Left"]

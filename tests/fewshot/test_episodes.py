@@ -101,7 +101,8 @@ def test_test_pairs_leave_the_development_data_that_is_cut_from_training():
 
 def test_development_examples_leave_the_training_data():
     data = corpus(24)
-    pool, dev, _ = divide(data, data[::4])
+    shouted = [replace(r, triples=[replace(t, relation=t.relation.upper()) for t in r.triples]) for r in data[::4]]
+    pool, dev, _ = divide(data, shouted)
     assert {record.text for record in pool.records} == {r.text for r in data} - {r.text for r in dev.records}
     with pytest.raises(hfre.InputError, match="Leave out --dev"):
         divide(data, data)

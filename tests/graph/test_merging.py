@@ -255,3 +255,9 @@ def test_a_corrected_row_loses_the_score_of_its_wrong_label():
     row = {"text": "A owns B", "head": "A", "relation": "owns", "tail": "B", "score": 0.01}
     (fact,) = Graph.from_records([row | {"noisy": True, "suggested": "owns"}], min_score=0.5)
     assert fact.score is None
+
+
+def test_a_relation_stays_symmetric_when_it_takes_the_models_spelling():
+    rows = [{"text": "Ines sued Brio", "triples": [("Ines", "Sued", "Brio"), ("Brio", "Sued", "Ines")]}]
+    (fact,) = Graph.from_records(rows, tiny_bag_model("pcnn", "mil"), symmetric="Sued")
+    assert (fact.relation, fact.symmetric) == ("sued", True)

@@ -43,10 +43,12 @@ class Pool:
         self.relations = sorted(self.by_relation)
 
     @classmethod
-    def read(cls, source: Any, format: str | None = None) -> Self:
+    def read(cls, source: Any, format: str | None = None, relations: Iterable[str] = ()) -> Self:
         parts = source if isinstance(source, list | tuple) else [source]
         paths = [str(part) for part in parts if isinstance(part, str | os.PathLike)]
-        pool = cls(_in_sentences(read_records(source, format=format)), ", ".join(paths) or "the data")
+        pool = cls(
+            _in_sentences(read_records(source, format=format, relations=relations)), ", ".join(paths) or "the data"
+        )
         if not pool.examples:
             raise InputError(
                 f"There is no labelled triple in {pool.name}. Each row needs text, head, relation and tail."

@@ -60,7 +60,9 @@ def divide(
 ) -> tuple[Pool, Pool, Pool | None]:
     """The training, development and test examples."""
     pool = Pool.read(data, format)
-    dev_pool, test_pool = (None if source is None else Pool.read(source, format) for source in (dev, test))
+    dev_pool, test_pool = (
+        None if source is None else Pool.read(source, format, pool.relations) for source in (dev, test)
+    )
     held_out: list[str] = []
     if splits is not None:
         parts = read_splits(splits)

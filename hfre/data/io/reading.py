@@ -16,10 +16,11 @@ from hfre.data.formats import FORMATS, KEYED_FORMATS, TEXT_FORMATS, deepke, reco
 from hfre.data.io.downloads import download, is_named
 from hfre.data.io.labels import read_label_map, with_label_map
 from hfre.data.io.rows import file_rows, has_rows, is_table, memory_rows
+from hfre.data.io.spellings import Spellings
 from hfre.data.io.tables import TABLE_SUFFIXES, Table
 from hfre.data.io.tally import BadRow, Rows, Tally
 from hfre.data.io.text import existing_file, inner_suffix, read_start
-from hfre.data.io.values import relation_key, shown
+from hfre.data.io.values import shown
 from hfre.errors import InputError
 from hfre.files import PathLike
 from hfre.records import Record
@@ -49,8 +50,7 @@ def read_records(
         strict: Stop at the first bad row, even in an input large enough for a few to be skipped.
     """
     format = checked_format(format)
-    spellings = {relation_key(name): name for name in relations}
-    new_tally = partial(Tally, strict=strict, first_spellings=spellings)  # all the parts spell a relation alike
+    new_tally = partial(Tally, strict=strict, respell=Spellings(relations))  # all the parts spell a relation alike
     found = chain.from_iterable(_read_part(part, format, new_tally) for part in parts_of(source))
     return found if labels is None else with_label_map(found, read_label_map(labels))
 

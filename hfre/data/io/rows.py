@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -86,11 +86,11 @@ def _named(value: Any, kind: Any) -> Any:
 
 
 def _dataset_rows(dataset: Any) -> Iterable[dict[str, Any]]:
-    if not hasattr(dataset, "format"):  # a stream: once filtered, it turns into Arrow with a loss, or not at all
-        dataset = dataset.with_format(None)
-    elif dataset.format["type"] != "custom":  # Arrow is faster, but would pass over `with_transform`
+    """Through Arrow, which is fast and exact, unless Python makes the rows: by a transform, or a stream's filter."""
+    is_stream = not hasattr(dataset, "format")
+    if dataset._ex_iterable.iter_arrow if is_stream else dataset.format["type"] != "custom":
         return _arrow_rows(dataset.with_format("arrow").iter(_BATCH))
-    return _with_class_names(dataset, dataset.features.to_dict())
+    return _with_class_names(dataset.with_format(None) if is_stream else dataset, dataset.features.to_dict())
 
 
 def is_table(source: object) -> bool:
@@ -99,12 +99,12 @@ def is_table(source: object) -> bool:
 
 
 def memory_rows(source: Any) -> Rows:
-    """The rows of a Dataset or its slice, a data frame, a mapping in FewRel's layout, one row, or an iterable."""
+    """The rows of a Dataset, a data frame, a mapping in FewRel's layout, one row, or any iterable of rows."""
     if isinstance(source, Mapping):
         if any(map(is_table, source.values())):
             raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
-        if "text" in source and all(isinstance(cells, list) for cells in source.values()):  # a slice of a Dataset
-            return enumerate((dict(zip(source, cells, strict=True)) for cells in zip_longest(*source.values())), 1)
+        if isinstance(source.get("text"), list):
+            raise InputError("`text` is a list, as in a slice of a Dataset. Take rows with `select`, or give one text.")
         return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
     if hasattr(source, "with_format") and source.features:
         source = _dataset_rows(source)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from hfre.data.io.spellings import Spellings
 from hfre.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -27,13 +28,13 @@ class Tally:
     """The account of reading one input. `unit` is what its rows are numbered by."""
 
     def __init__(
-        self, name: object, unit: str = "line", strict: bool = False, first_spellings: dict[str, str] | None = None
+        self, name: object, unit: str = "line", strict: bool = False, respell: Spellings | None = None
     ) -> None:
         self.name, self.unit, self.strict = str(name), unit, strict
         self.rows = 0
         self.position: int | str = 0
         self.spellings: dict[str, str] = {}  # each relation as written, and as read
-        self.first_spellings = {} if first_spellings is None else first_spellings  # by the form without case or spacing
+        self.respell = respell or Spellings()
         self._skips: list[str] = []
         self._notes: dict[str, list[Any]] = {}
 

@@ -6,8 +6,9 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from hfre.data.io.spellings import relation_key
 from hfre.data.io.tally import BadRow, Tally
-from hfre.records import NA, normalise
+from hfre.records import NA
 
 _NO_RELATION = frozenset({"na", "n/a", "no relation"})
 _FLAGS = {"true": True, "false": False, "1": True, "0": False, "yes": True, "no": False}
@@ -48,11 +49,6 @@ def flag(cell: Any) -> Any:
     return _FLAGS.get(str(cell).strip().lower(), cell)
 
 
-def relation_key(relation: str) -> str:
-    """What the spellings of one relation have in common."""
-    return normalise(relation.replace("_", " ")).rstrip(".")
-
-
 def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> str:
     """The relation as the input first spelt it, with the format's own words for "none" read as NA."""
     written = (label(value) or "").strip()
@@ -60,7 +56,7 @@ def relation_name(value: Any, tally: Tally, no_relation: Sequence[str] = ()) -> 
         if not (key := relation_key(written)):
             raise BadRow("the relation is empty. Name it, or write NA for no relation.")
         denies = key in _NO_RELATION or written in no_relation
-        tally.spellings[written] = NA if denies else tally.first_spellings.setdefault(key, written)
+        tally.spellings[written] = NA if denies else tally.respell(written)
     if (name := tally.spellings[written]) != written:
         tally.note(f"labels {written!r} read as {name}")
     return name

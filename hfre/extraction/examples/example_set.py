@@ -11,17 +11,18 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from hfre.data.episodes.pool import Example
-from hfre.data.io.values import relation_key
+from hfre.data.io.spellings import Spellings
 from hfre.data.spans.passages import sentences_of
 from hfre.errors import InputError
 from hfre.models.fewshot.decoding import Agreement
 from hfre.models.fewshot.inference import Runner
 from hfre.models.fewshot.tensors import Support
+from hfre.nn.int8 import Int8Backbone
 from hfre.records import NA, Record, Triple
 
 log = logging.getLogger(__name__)
 
-_ROUNDING = 0.03  # the share by which bf16 may move a vector
+_ROUNDING, _INT8_ROUNDING = 0.03, 0.15  # the share by which bf16 and int8 may move a vector
 
 
 class ExampleSet:
@@ -34,8 +35,8 @@ class ExampleSet:
         self, runner: Runner, records: Sequence[Record], symmetric: Collection[str] = (), vectors: Tensor | None = None
     ) -> None:
         self.runner, self.records = runner, list(records)
-        spelt = {relation_key(t.relation): t.relation for record in self.records for t in record.triples or ()}
-        self.symmetric = sorted({spelt.get(relation_key(name), name) for name in symmetric})
+        respell = Spellings(triple.relation for record in self.records for triple in record.triples or ())
+        self.symmetric = sorted(set(map(respell, symmetric)))
         self.sentences = [
             replace(sentence, triples=[self.oriented(triple) for triple in sentence.triples])
             for record in self.records
@@ -75,9 +76,10 @@ class ExampleSet:
         return torch.stack(runner.in_batches(rows, lambda batch, encoded: runner.describe(encoded, pairs[batch])))
 
     def is_stale(self) -> bool:
-        """Whether stored vectors come from other weights than the runner's, or from int8. One example tells."""
+        """Whether stored vectors differ from the runner's by more than its rounding, to judge by the first."""
         fresh = self.describe(self.examples[:1])[0].float()
-        return bool((fresh - self.vectors[0]).norm() > _ROUNDING * fresh.norm())
+        rounding = _INT8_ROUNDING if isinstance(self.runner.model.backbone, Int8Backbone) else _ROUNDING
+        return bool((fresh - self.vectors[0]).norm() > rounding * fresh.norm())
 
     def support_without(self, text: str) -> Support:
         """What the model matches against, were the examples in the sentence `text` left out."""
