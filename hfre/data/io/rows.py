@@ -12,7 +12,7 @@ import numpy as np
 from hfre.data.formats import fewrel, table
 from hfre.data.io.sheets import is_workbook
 from hfre.data.io.tables import name_columns
-from hfre.data.io.tally import Rows
+from hfre.data.io.tally import BadRow, Rows
 from hfre.data.io.text import first_bytes, foreign_file, json_line, json_lines, numbered_lines, read_json, read_start
 from hfre.errors import InputError
 
@@ -104,7 +104,7 @@ def memory_rows(source: Any) -> Rows:
         if any(map(is_table, source.values())):
             raise InputError(f"The dataset has the splits {', '.join(source)}. Pass one of them.")
         if isinstance(source.get("text"), list):
-            raise InputError("`text` is a list, as in a slice of a Dataset. Take rows with `select`, or give one text.")
+            return [(1, BadRow("the text is a list. Give one string; of a Dataset, take rows with `select`."))]
         return fewrel.ungrouped(source) if fewrel.is_grouped(source) else [(1, source)]
     if hasattr(source, "with_format") and source.features:
         source = _dataset_rows(source)
