@@ -30,9 +30,15 @@ class HeldOut(evaluate.Metric):
             description=self.__doc__, citation="", inputs_description=self._INPUTS, features=features
         )
 
+    def add_batch(self, *, predictions: Any, references: Any) -> None:
+        """Add several pairs."""
+        if self.writer is None and not len(predictions):  # `evaluate` takes the types from the first pair
+            raise InputError("Give at least one pair.")
+        super().add_batch(predictions=predictions, references=references)
+
     def _compute(self, predictions: list, references: list, na_column: int | None = None) -> dict[str, float]:
-        if not predictions or len({len(row) for row in (*predictions, *references) if isinstance(row, list)}) != 1:
-            raise InputError("Give at least one pair, and in every row one value for each relation.")
+        if len({len(row) for row in (*predictions, *references) if isinstance(row, list)}) != 1:
+            raise InputError("Give in every row one value for each relation.")
         scores, labels = np.array(predictions, float), np.array(references, float)
         columns = np.arange(scores.shape[1])
         if np.isnan(scores).any():

@@ -56,6 +56,10 @@ class Int8Backbone(nn.Module):
             path, options, ["CPUExecutionProvider"], disabled_optimizers=slower_than_its_parts
         )
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "Int8Backbone":
+        """Copies share it: it never changes, and its session cannot be copied."""
+        return self
+
     def get_input_embeddings(self) -> nn.Module:
         return self.embeddings
 

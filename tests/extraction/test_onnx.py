@@ -1,3 +1,4 @@
+import copy
 import logging
 
 import pytest
@@ -47,6 +48,7 @@ def test_int8_scores_stay_near_and_the_saved_model_stays_whole(family, trained_s
         for one in (exact, quick)
     )
     assert found == pytest.approx(expected, abs=0.06) and found != expected
+    assert copy.deepcopy(quick).classify(corpus(1)) == quick.classify(corpus(1))
     quick.save_pretrained(tmp_path)
     torch.testing.assert_close(load_model(tmp_path, "cpu").state_dict(), model.state_dict(), rtol=0, atol=0)
 

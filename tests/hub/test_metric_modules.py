@@ -88,3 +88,12 @@ def test_triple_f1_takes_arrays_and_works_under_combine():
 def test_triple_f1_refuses_numbered_relations_against_named_ones():
     with pytest.raises(hfre.InputError, match="numbers"):
         hfre.metrics.TripleF1().compute(predictions=[[("A", "sued", "B")]], references=[[("A", 0, "B")]])
+
+
+def test_held_out_refuses_an_empty_input_but_not_a_later_empty_batch():
+    with pytest.raises(hfre.InputError, match="at least one pair"):
+        hfre.metrics.HeldOut().compute(predictions=[], references=[])
+    metric = hfre.metrics.HeldOut()
+    metric.add_batch(predictions=[[0.1, 0.9]], references=[1])
+    metric.add_batch(predictions=[], references=[])
+    assert metric.compute()["max_f1"] == 1
